@@ -1,0 +1,1 @@
+//! Benchmarks of screplica against its peers.

@@ -1,0 +1,224 @@
+//! A matrix that is read a block at a time.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use crate::{Block, Error, Extent, Layout, Progress, Result, Silent};
+
+/// What the values of a matrix are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    /// Whole numbers of molecules or reads.
+    Counts,
+    /// ln(1 + normalised count).
+    Log,
+}
+
+impl Scale {
+    /// Counts stay below 2^32, so that sums of them are exact in 64 bits.
+    const COUNT_LIMIT: f64 = 4_294_967_296.0;
+
+    /// Whether a matrix of this scale may hold `value`.
+    ///
+    /// ```
+    /// use sc_core::Scale;
+    ///
+    /// assert!(Scale::Log.allows(0.5) && !Scale::Counts.allows(0.5));
+    /// assert!(!Scale::Log.allows(f64::NAN) && !Scale::Counts.allows(-1.0));
+    /// ```
+    #[inline]
+    pub fn allows(self, value: f64) -> bool {
+        // Adding 2^52 rounds to a whole number in vector instructions that every CPU has.
+        const ROUNDER: f64 = 4_503_599_627_370_496.0;
+        match self {
+            Self::Counts => {
+                (value >= 0.0) & (value < Self::COUNT_LIMIT) & (value + ROUNDER - ROUNDER == value)
+            }
+            Self::Log => (value >= 0.0) & (value < f64::INFINITY),
+        }
+    }
+
+    fn requirement(self) -> &'static str {
+        match self {
+            Self::Counts => "counts must be whole numbers from 0 to 4,294,967,295",
+            Self::Log => "log values must be finite and not negative",
+        }
+    }
+}
+
+/// A cells × genes matrix, in memory or not, that hands out numbered [`Block`]s.
+///
+/// Blocks can be read in any order, again and again, and from several threads. They cut the matrix
+/// along one axis only, in order: ranges of cells with all genes, or ranges of genes with all cells.
+///
+/// ```
+/// use ndarray::array;
+/// use sc_core::{CellSource, Counts};
+///
+/// let counts = Counts::new(array![[0, 3, 1], [2, 1, 0]]);
+/// let slice = counts.gene_slice(1..3)?;
+/// assert_eq!(slice.lane(0).values, [3.0, 1.0]);
+/// assert_eq!(slice.lane(1).indices, [0]);
+/// # Ok::<(), sc_core::Error>(())
+/// ```
+pub trait CellSource: Sync {
+    /// The number of cells.
+    fn n_cells(&self) -> usize;
+
+    /// The number of genes.
+    fn n_genes(&self) -> usize;
+
+    /// What the values are.
+    fn scale(&self) -> Scale;
+
+    /// The number of blocks.
+    fn n_blocks(&self) -> usize;
+
+    /// The cells and genes of block `index`.
+    fn extent(&self, index: usize) -> Extent;
+
+    /// Fills `block` with block `index`, values unchecked. Analyses call [`read`](Self::read).
+    ///
+    /// # Errors
+    /// If the storage fails or is damaged.
+    fn load(&self, index: usize, block: &mut Block) -> Result<()>;
+
+    /// How an error names a cell.
+    fn describe_cell(&self, cell: usize) -> String {
+        format!("at row {cell}")
+    }
+
+    /// How an error names a gene.
+    fn describe_gene(&self, gene: usize) -> String {
+        format!("at column {gene}")
+    }
+
+    /// Fills `block` with block `index`, and checks its values against the scale.
+    ///
+    /// # Errors
+    /// As [`load`](Self::load), and [`Error::BadValue`].
+    fn read(&self, index: usize, block: &mut Block) -> Result<()> {
+        self.load(index, block)?;
+        let scale = self.scale();
+        let mut bad = None;
+        if !block
+            .values()
+            .iter()
+            .fold(true, |all, &x| all & scale.allows(x))
+        {
+            block.for_each(|cell, gene, x| {
+                bad = bad.or((!scale.allows(x)).then_some((cell, gene, x)))
+            });
+        }
+        bad.map_or(Ok(()), |(cell, gene, value)| {
+            Err(Error::BadValue {
+                cell: self.describe_cell(cell),
+                gene: self.describe_gene(gene),
+                value,
+                expected: scale.requirement(),
+            })
+        })
+    }
+
+    /// Reads every block once, in parallel and in no fixed order, as one stage of `progress`.
+    ///
+    /// # Errors
+    /// That of the first block that fails, whatever the number of threads.
+    fn scan(
+        &self,
+        stage: &str,
+        progress: &dyn Progress,
+        visit: &(dyn Fn(usize, &mut Block) + Sync),
+    ) -> Result<()> {
+        progress.begin(stage, self.n_blocks());
+        let next = AtomicUsize::new(0);
+        let work = |_| {
+            let mut block = Block::default();
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= self.n_blocks() {
+                    return None;
+                }
+                if let Err(error) = self.read(index, &mut block) {
+                    next.store(self.n_blocks(), Ordering::Relaxed);
+                    return Some((index, error));
+                }
+                visit(index, &mut block);
+                progress.advance(1);
+            }
+        };
+        let failures = (0..rayon::current_num_threads())
+            .into_par_iter()
+            .filter_map(work);
+        failures
+            .min_by_key(|&(index, _)| index)
+            .map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Each cell's sum over all genes. It is exact for counts, and so does not depend on threads.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    fn cell_totals(&self) -> Result<Vec<f64>> {
+        let totals = Mutex::new(vec![0.0; self.n_cells()]);
+        self.scan("", &Silent, &|_, block| {
+            let cells = block.extent().cells.clone();
+            let mut part = vec![0.0; cells.len()];
+            block.for_each(|cell, _, x| part[cell - cells.start] += x);
+            let mut totals = totals.lock().expect("no holder panics");
+            totals[cells]
+                .iter_mut()
+                .zip(part)
+                .for_each(|(total, x)| *total += x);
+        })?;
+        Ok(totals.into_inner().expect("no holder panics"))
+    }
+
+    /// Some genes in all cells, stored [by gene](Layout::ByGene). It takes one pass over the blocks that hold them.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    fn gene_slice(&self, genes: Range<usize>) -> Result<Block> {
+        let mut lanes = vec![(Vec::new(), Vec::new()); genes.len()];
+        let mut block = Block::default();
+        for index in 0..self.n_blocks() {
+            let held = self.extent(index).genes;
+            if held.start < genes.end && genes.start < held.end {
+                self.read(index, &mut block)?;
+                block.for_each(|cell, gene, x| {
+                    if genes.contains(&gene) {
+                        let (cells, values) = &mut lanes[gene - genes.start];
+                        cells.push(cell as u32);
+                        values.push(x);
+                    }
+                });
+            }
+        }
+        let extent = Extent {
+            cells: 0..self.n_cells(),
+            genes,
+        };
+        block.fill(extent, Layout::ByGene, |offsets, indices, values| {
+            for (cells, lane_values) in lanes {
+                indices.extend(cells);
+                values.extend(lane_values);
+                offsets.push(values.len());
+            }
+            Ok(())
+        })?;
+        Ok(block)
+    }
+}
+
+/// Forwards the methods of [`CellSource`] that an adapter leaves as they are to its field `source`.
+macro_rules! forward_to_source {
+    ($(fn $name:ident($($argument:ident),*) -> $result:ty;)*) => {$(
+        fn $name(&self, $($argument: usize),*) -> $result {
+            self.source.$name($($argument),*)
+        }
+    )*};
+}
+pub(crate) use forward_to_source;

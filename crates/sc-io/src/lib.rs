@@ -1,0 +1,1 @@
+//! Streamed reading and writing of single-cell files.

@@ -1,0 +1,1 @@
+//! Matrix products, eigenproblems, truncated SVD and PCA for screplica.

@@ -1,0 +1,1 @@
+//! Single-cell simulators with known truth.

@@ -1,0 +1,29 @@
+//! The trait that pipelines call.
+
+use ndarray::Array2;
+use sc_core::{Block, Scale};
+
+use crate::{Design, Result, Unit, Verdict};
+
+/// A test of many genes and comparisons at once, with the whole design in view.
+///
+/// Implement it to share work between comparisons, to use depths, covariates or donors, or to pool
+/// across genes. Otherwise [`TwoGroupTest`](crate::TwoGroupTest) is less to write.
+pub trait BlockTest: Sync {
+    /// The values it wants.
+    fn scale(&self) -> Scale;
+
+    /// What a row of the block stands for.
+    fn unit(&self) -> Unit;
+
+    /// Whether a gene's result depends on the other genes. If so, pipelines pass all genes in one block.
+    fn pools_genes(&self) -> bool {
+        false
+    }
+
+    /// Tests each gene of a block stored [by gene](sc_core::Layout::ByGene), giving genes × comparisons.
+    ///
+    /// # Errors
+    /// If the design lacks something that the test needs, or asks for something that it cannot do.
+    fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>>;
+}

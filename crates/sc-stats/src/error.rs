@@ -1,0 +1,26 @@
+//! Why a whole analysis cannot run. One gene that cannot be tested is an [`Untestable`](crate::Untestable).
+
+/// The result of an analysis.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Data or options that an analysis cannot use.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The matrix or its annotations are at fault.
+    #[error(transparent)]
+    Data(#[from] sc_core::Error),
+    /// An option is out of range.
+    #[error("`{name}` is {value}; it must be {expected}")]
+    Option {
+        /// The option.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What would work.
+        expected: &'static str,
+    },
+    /// The test cannot handle this design.
+    #[error("{0}")]
+    Design(String),
+}

@@ -1,0 +1,15 @@
+//! Two-group tests, normalisation, donor summaries and multiple testing for single-cell data.
+
+mod block_test;
+mod design;
+mod error;
+mod lifted;
+mod outcome;
+mod two_group_test;
+
+pub use block_test::BlockTest;
+pub use design::{Comparison, Design};
+pub use error::{Error, Result};
+pub use lifted::Lifted;
+pub use outcome::{Outcome, Untestable, Verdict};
+pub use two_group_test::{TwoGroupTest, Unit};

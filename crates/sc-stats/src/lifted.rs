@@ -1,0 +1,68 @@
+//! The adapter from the narrow trait to the wide one.
+
+use ndarray::Array2;
+use sc_core::{Block, Scale};
+
+use crate::{BlockTest, Comparison, Design, Error, Result, TwoGroupTest, Unit, Verdict};
+
+/// Any [`TwoGroupTest`] as a [`BlockTest`]: it is called once for each gene and comparison.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Lifted<T>(pub T);
+
+impl<T: TwoGroupTest> BlockTest for Lifted<T> {
+    fn scale(&self) -> Scale {
+        self.0.scale()
+    }
+
+    fn unit(&self) -> Unit {
+        self.0.unit()
+    }
+
+    fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
+        if design
+            .covariates
+            .is_some_and(|covariates| covariates.ncols() > 0)
+        {
+            return Err(Error::Design(
+                "this test sees two lists of values, so it cannot take covariates".into(),
+            ));
+        }
+        let members = design.groups.members();
+        let mut dense = vec![0.0; design.groups.len()];
+        let mut by_group = vec![Vec::new(); members.len()];
+        let (mut case_values, mut control_values) = (Vec::new(), Vec::new());
+        let mut verdicts = Vec::with_capacity(genes.n_lanes() * design.comparisons.len());
+        for gene in genes.lanes() {
+            gene.entries().for_each(|(row, x)| dense[row] = x);
+            for (values, rows) in by_group.iter_mut().zip(&members) {
+                values.clear();
+                values.extend(rows.iter().map(|&row| dense[row]));
+            }
+            gene.entries().for_each(|(row, _)| dense[row] = 0.0);
+
+            let pool = |values: &mut Vec<f64>, groups: &mut dyn Iterator<Item = usize>| {
+                values.clear();
+                groups.for_each(|group| values.extend(&by_group[group]));
+            };
+            for comparison in design.comparisons {
+                match comparison {
+                    &Comparison::Rest(group) => {
+                        pool(&mut case_values, &mut [group].into_iter());
+                        pool(
+                            &mut control_values,
+                            &mut (0..members.len()).filter(|&other| other != group),
+                        );
+                    }
+                    Comparison::Between { case, control } => {
+                        pool(&mut case_values, &mut case.iter().copied());
+                        pool(&mut control_values, &mut control.iter().copied());
+                    }
+                }
+                verdicts.push(self.0.test(&case_values, &control_values));
+            }
+        }
+        let shape = (genes.n_lanes(), design.comparisons.len());
+        Ok(Array2::from_shape_vec(shape, verdicts)
+            .expect("one verdict for each gene and comparison"))
+    }
+}

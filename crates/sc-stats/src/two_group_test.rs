@@ -1,0 +1,55 @@
+//! The trait that a method developer implements.
+
+use sc_core::Scale;
+
+use crate::Verdict;
+
+/// What one value handed to a test stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// One cell.
+    Cells,
+    /// One donor: the sum of its cells' counts, or on the log scale, that sum normalised and logged.
+    Donors,
+}
+
+/// A test of one gene between two groups. [`Lifted`](crate::Lifted) lets every pipeline run it.
+///
+/// ```
+/// use sc_core::LogP;
+/// use sc_stats::{Outcome, TwoGroupTest, Untestable, Verdict};
+///
+/// /// Is every case above every control?
+/// struct Separation;
+///
+/// impl TwoGroupTest for Separation {
+///     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+///         let above = |a: &[f64], b: &[f64]| a.iter().all(|x| b.iter().all(|y| x > y));
+///         let sign = f64::from(above(case, control)) - f64::from(above(control, case));
+///         let orders: f64 = (1..=case.len()).map(|i| (control.len() + i) as f64 / i as f64).product();
+///         let log_p = if sign == 0.0 { LogP::ONE } else { LogP::from_p(2.0 / orders) };
+///         Ok(Outcome { effect: sign, statistic: sign, log_p })
+///     }
+/// }
+///
+/// let outcome = Separation.test(&[4.0, 5.0, 6.0], &[1.0, 2.0, 3.0])?;
+/// assert!((outcome.log_p.p() - 0.1).abs() < 1e-12);
+/// # Ok::<(), Untestable>(())
+/// ```
+pub trait TwoGroupTest: Sync {
+    /// The values it wants: by default, log values.
+    fn scale(&self) -> Scale {
+        Scale::Log
+    }
+
+    /// What each value stands for: by default, a cell.
+    fn unit(&self) -> Unit {
+        Unit::Cells
+    }
+
+    /// Tests one gene. Zeros are included, and the order of the values carries no meaning.
+    ///
+    /// # Errors
+    /// The reason, if this gene cannot be tested.
+    fn test(&self, case: &[f64], control: &[f64]) -> Verdict;
+}

@@ -1,0 +1,1 @@
+//! Replicable single-cell tests by random subsampling of donors.

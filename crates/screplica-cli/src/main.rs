@@ -1,0 +1,3 @@
+//! The `screplica` command line.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Single-cell RNA-seq results that replicate.
