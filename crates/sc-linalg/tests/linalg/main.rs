@@ -1,0 +1,3 @@
+//! Each decomposition against its definition.
+
+mod dense;
