@@ -10,6 +10,9 @@ pub enum Error {
     /// The matrix or its annotations are at fault.
     #[error(transparent)]
     Data(#[from] sc_core::Error),
+    /// A matrix cannot be decomposed.
+    #[error(transparent)]
+    Algebra(#[from] sc_linalg::Error),
     /// An option is out of range.
     #[error("`{name}` is {value}; it must be {expected}")]
     Option {
