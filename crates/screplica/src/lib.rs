@@ -1,1 +1,24 @@
 //! Single-cell RNA-seq results that replicate.
+//!
+//! This crate gathers the others. The shared vocabulary of [`core`] is at the root, and every other
+//! crate is a module behind a feature of the same name. All are on by default, except `lapack`, which
+//! takes decompositions from the system's OpenBLAS.
+//!
+//! ```
+//! use screplica::Labels;
+//!
+//! assert_eq!(Labels::from_names(["case", "control", "case"]).counts(), [2, 1]);
+//! ```
+
+pub use sc_core as core;
+pub use sc_core::*;
+#[cfg(feature = "io")]
+pub use sc_io as io;
+#[cfg(feature = "linalg")]
+pub use sc_linalg as linalg;
+#[cfg(feature = "sim")]
+pub use sc_sim as sim;
+#[cfg(feature = "stats")]
+pub use sc_stats as stats;
+#[cfg(feature = "subsample")]
+pub use sc_subsample as subsample;

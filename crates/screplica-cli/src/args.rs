@@ -1,0 +1,73 @@
+//! Options that several commands share, and parsers for their values.
+
+use std::path::PathBuf;
+
+use screplica::Seed;
+
+/// The options of every command that writes a folder of results.
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Folder for the results [default: screplica-COMMAND]
+    #[arg(long, value_name = "DIR", help_heading = "Run")]
+    pub out: Option<PathBuf>,
+
+    /// Seed of all random draws; the same seed gives the same tables
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Run")]
+    seed: u64,
+
+    /// Number of threads; results do not depend on it [default: all cores]
+    #[arg(long, value_name = "N", value_parser = between(1, 1024), help_heading = "Run")]
+    pub threads: Option<usize>,
+
+    /// Write no report.html
+    #[arg(long, help_heading = "Run")]
+    pub no_report: bool,
+}
+
+impl RunArgs {
+    /// The root of the run's random streams.
+    pub fn seed(&self) -> Seed {
+        Seed(self.seed)
+    }
+}
+
+/// The option of every command that calls discoveries.
+#[derive(clap::Args)]
+pub struct FdrArgs {
+    /// False discovery rate at which results are called
+    #[arg(long, value_name = "Q", default_value_t = 0.05, value_parser = open_fraction)]
+    pub fdr: f64,
+}
+
+/// Parses a number strictly between 0 and 1.
+pub fn open_fraction(text: &str) -> Result<f64, String> {
+    number(text, |x| x > 0.0 && x < 1.0, "above 0 and below 1")
+}
+
+/// Parses a number from 0 to 1.
+pub fn fraction(text: &str) -> Result<f64, String> {
+    number(text, |x| (0.0..=1.0).contains(&x), "from 0 to 1")
+}
+
+/// Parses a finite number above 0.
+pub fn positive(text: &str) -> Result<f64, String> {
+    number(text, |x| x > 0.0, "above 0")
+}
+
+/// Parses a finite number that is 0 or more.
+pub fn non_negative(text: &str) -> Result<f64, String> {
+    number(text, |x| x >= 0.0, "that is 0 or more")
+}
+
+fn number(text: &str, allows: impl Fn(f64) -> bool, expected: &str) -> Result<f64, String> {
+    let parsed = text
+        .parse()
+        .ok()
+        .filter(|&x: &f64| x.is_finite() && allows(x));
+    parsed.ok_or_else(|| format!("it must be a number {expected}"))
+}
+
+/// A parser of whole numbers from `least` to `most`.
+pub fn between(least: u64, most: u64) -> clap::builder::RangedU64ValueParser<usize> {
+    (least..=most).into()
+}

@@ -1,0 +1,27 @@
+//! The commands, a module each.
+
+use crate::error::Result;
+use crate::output::Invocation;
+
+/// Lists the commands with their modules, each of which has `Args` and `run(Args, Invocation)`.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        /// A command with its arguments. Its help is the doc comment of its `Args`.
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            /// Runs the command to its end.
+            pub fn run(self, invocation: Invocation) -> Result<()> {
+                match self {
+                    $(Self::$variant(args) => $module::run(*args, invocation),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {}

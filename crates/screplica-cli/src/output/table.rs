@@ -1,0 +1,208 @@
+//! Tidy tab-separated tables that pandas, R and spreadsheets all read as they were meant.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use screplica::LogP;
+
+use crate::text;
+
+const MISSING: &str = "NA";
+
+/// A value that a table can hold.
+pub trait Field {
+    /// Appends the value's spelling.
+    fn append_to(&self, line: &mut String);
+}
+
+/// Text is quoted where a reader could take it for anything else.
+impl Field for str {
+    fn append_to(&self, line: &mut String) {
+        let guard = if is_formula(self) { "'" } else { "" };
+        let is_plain = !matches!(self, "" | MISSING)
+            && self.trim() == self
+            && !self.contains(['\t', '\n', '\r', '"', '#', ',', ';']);
+        if is_plain {
+            line.extend([guard, self]);
+        } else {
+            line.extend(["\"", guard, &self.replace('"', "\"\""), "\""]);
+        }
+    }
+}
+
+/// Whether a spreadsheet would evaluate `text`, which quotes do not prevent.
+///
+/// Leading apostrophes are looked past, so that guarding one label never spells another.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches(|c: char| c == '\'' || c.is_whitespace());
+    text.starts_with(['=', '+', '-', '@'])
+        && text.contains(char::is_alphanumeric)
+        && !text.parse().is_ok_and(f64::is_finite)
+}
+
+impl Field for String {
+    fn append_to(&self, line: &mut String) {
+        self.as_str().append_to(line);
+    }
+}
+
+macro_rules! float_fields {
+    ($($float:ty),*) => {$(
+        /// The shortest spelling that reads back as the same number. NaN is missing.
+        impl Field for $float {
+            fn append_to(&self, line: &mut String) {
+                let mut digits = ryu::Buffer::new();
+                line.push_str(match *self {
+                    x if x.is_nan() => MISSING,
+                    <$float>::INFINITY => "Inf",
+                    <$float>::NEG_INFINITY => "-Inf",
+                    // Adding zero turns −0 into 0.
+                    x => digits.format_finite(x + 0.0),
+                });
+            }
+        }
+    )*};
+}
+float_fields!(f32, f64);
+
+macro_rules! displayed_fields {
+    ($($kind:ty),*) => {$(
+        impl Field for $kind {
+            fn append_to(&self, line: &mut String) {
+                line.push_str(&self.to_string());
+            }
+        }
+    )*};
+}
+displayed_fields!(bool, u32, u64, usize, i32, i64);
+
+/// The p-value itself, with its true exponent even where an `f64` would be 0.
+impl Field for LogP {
+    fn append_to(&self, line: &mut String) {
+        if self.p() < f64::MIN_POSITIVE && self.ln().is_finite() {
+            line.push_str(&text::power_of_ten(-self.neg_log10(), 9));
+        } else {
+            self.p().append_to(line);
+        }
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn append_to(&self, line: &mut String) {
+        match self {
+            Some(value) => value.append_to(line),
+            None => line.push_str(MISSING),
+        }
+    }
+}
+
+impl<T: Field + ?Sized> Field for &T {
+    fn append_to(&self, line: &mut String) {
+        T::append_to(self, line);
+    }
+}
+
+/// A table on its way to a file.
+pub struct Table {
+    file: File,
+    pending: String,
+    n_columns: usize,
+    /// The first failure, kept so that adding a row needs no `?`.
+    status: io::Result<()>,
+}
+
+impl Table {
+    const BYTES_PER_WRITE: usize = 1 << 16;
+
+    /// Writes the header and the rows that `fill` adds.
+    pub fn write(
+        path: &Path,
+        columns: &[impl Field],
+        fill: impl FnOnce(&mut Self),
+    ) -> io::Result<()> {
+        let mut table = Self {
+            file: File::create(path)?,
+            pending: String::new(),
+            n_columns: columns.len(),
+            status: Ok(()),
+        };
+        table.wide_row(&[], columns);
+        fill(&mut table);
+        table.flush();
+        table.status
+    }
+
+    /// Adds a row with a field for each column.
+    pub fn row(&mut self, fields: &[&dyn Field]) {
+        self.wide_row(fields, [0.0; 0]);
+    }
+
+    /// Adds a row that ends in any number of fields of one type.
+    pub fn wide_row(&mut self, first: &[&dyn Field], rest: impl IntoIterator<Item = impl Field>) {
+        let mut n_fields = 0;
+        let mut append = |field: &dyn Field| {
+            if n_fields > 0 {
+                self.pending.push('\t');
+            }
+            field.append_to(&mut self.pending);
+            n_fields += 1;
+        };
+        first.iter().for_each(|&field| append(field));
+        rest.into_iter().for_each(|field| append(&field));
+        assert_eq!(
+            n_fields, self.n_columns,
+            "a row has a field for each column"
+        );
+        self.pending.push('\n');
+        if self.pending.len() >= Self::BYTES_PER_WRITE {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.status.is_ok() {
+            self.status = self.file.write_all(self.pending.as_bytes());
+        }
+        self.pending.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spell(field: impl Field) -> String {
+        let mut line = String::new();
+        field.append_to(&mut line);
+        line
+    }
+
+    #[test]
+    fn numbers_read_back_exactly() {
+        for x in [0.1 + 0.2, 1e-320, -2.5e17, f64::MAX, 1.0 / 3.0] {
+            assert_eq!(spell(x).parse(), Ok(x));
+        }
+        assert_eq!(
+            [-0.0, f64::NAN, f64::NEG_INFINITY].map(spell),
+            ["0.0", "NA", "-Inf"]
+        );
+        assert_eq!(spell(LogP::from_ln(-2000.0)), "2.576535873e-869");
+    }
+
+    #[test]
+    fn trap_16_labels_stay_distinct_text() {
+        for plain in ["01", "1", "-1", "-/-", "+", "CD4+ T", "3' v2"] {
+            assert_eq!(spell(plain), plain);
+        }
+        assert_eq!([Some("NA"), None].map(spell), ["\"NA\"", "NA"]);
+        assert_eq!(
+            ["a\tb", "say \"x\"", "#1"].map(spell),
+            ["\"a\tb\"", "\"say \"\"x\"\"\"", "\"#1\""]
+        );
+        assert_eq!(
+            ["=1+1", "'=1+1", "@SUM(A1)"].map(spell),
+            ["'=1+1", "''=1+1", "'@SUM(A1)"]
+        );
+    }
+}

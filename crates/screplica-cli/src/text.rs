@@ -1,0 +1,194 @@
+//! Numbers, lists and small tables for people to read. Tables for programs are in [`crate::output`].
+
+use std::fmt::{self, Display};
+use std::io::Write;
+
+use maud::{Markup, Render, html};
+use screplica::LogP;
+
+/// Prints to standard output. A reader that has gone, as after `| head`, is no failure.
+pub fn print(text: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+/// Spells out control characters, so that a label can neither break a line nor steer the terminal.
+pub fn printable(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() {
+            plain.extend(c.escape_default());
+        } else {
+            plain.push(c);
+        }
+    }
+    plain
+}
+
+/// A whole number with thousands separated: `12,345`.
+pub fn count(n: usize) -> String {
+    indicatif::HumanCount(n as u64).to_string()
+}
+
+/// A number of things whose plural ends in s: `1 gene`, `2,000 genes`.
+pub fn plural(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })
+}
+
+/// A number to three significant digits, or to the unit if it is larger: `0.0312`, `1235`, `3.1e-7`.
+pub fn number(x: f64) -> String {
+    match x.abs() {
+        size if size.is_nan() => "NA".into(),
+        0.0 => "0".into(),
+        size if !(1e-3..1e7).contains(&size) => format!("{x:.1e}"),
+        size => format!("{x:.*}", (2.0 - size.log10().floor()).max(0.0) as usize),
+    }
+}
+
+/// A share as a percentage: `4.2%`, `37%`.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        x if x.is_nan() => "NA".into(),
+        x if x != 0.0 && x.abs() < 9.95 => format!("{x:.1}%"),
+        x => format!("{x:.0}%"),
+    }
+}
+
+/// A p-value or q-value, however small: `0.0312`, `5.4e-871`.
+pub fn p_value(log_p: LogP) -> String {
+    if log_p.p() >= f64::MIN_POSITIVE || !log_p.ln().is_finite() {
+        number(log_p.p())
+    } else {
+        power_of_ten(-log_p.neg_log10(), 1)
+    }
+}
+
+/// Ten to the power of `log10` in scientific notation, beyond the range of an `f64` too.
+pub fn power_of_ten(log10: f64, decimals: usize) -> String {
+    let exponent = log10.floor();
+    format!("{:.decimals$}e{exponent}", 10_f64.powf(log10 - exponent))
+}
+
+/// Up to `most` names as a phrase: `a, b and c`, or `a, b and 7 more`.
+pub fn list(names: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let mut shown: Vec<_> = names
+        .by_ref()
+        .take(most)
+        .map(|name| name.to_string())
+        .collect();
+    match names.count() {
+        0 => {}
+        more => shown.push(format!("{} more", count(more))),
+    }
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// A small table that prints as aligned text and renders as HTML. Columns of numbers align right.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    header: Vec<String>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Listing {
+    /// A table with these columns and no rows.
+    pub fn new(header: impl IntoIterator<Item = impl Display>) -> Self {
+        let header = header.into_iter().map(|name| name.to_string()).collect();
+        Self {
+            header,
+            rows: Vec::new(),
+        }
+    }
+
+    /// Adds a row. Cells that it lacks are empty.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl Display>) {
+        let mut row: Vec<_> = cells.into_iter().map(|cell| cell.to_string()).collect();
+        row.resize(self.header.len(), String::new());
+        self.rows.push(row);
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    fn numeric_columns(&self) -> Vec<bool> {
+        let is_numeric = |cell: &str| {
+            matches!(cell, "" | "NA") || cell.replace([',', '%'], "").parse::<f64>().is_ok()
+        };
+        (0..self.header.len())
+            .map(|column| column > 0 && self.rows.iter().all(|row| is_numeric(&row[column])))
+            .collect()
+    }
+}
+
+impl Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows: Vec<Vec<_>> = std::iter::once(&self.header)
+            .chain(&self.rows)
+            .map(|row| row.iter().map(|cell| printable(cell)).collect())
+            .collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let widths: Vec<_> = (0..self.header.len()).filter_map(width).collect();
+        let numeric = self.numeric_columns();
+        let line = |row: &Vec<String>| {
+            let cells = row.iter().zip(&widths).zip(&numeric);
+            let padded = cells.map(|((cell, &width), &numeric)| match numeric {
+                true => format!("  {cell:>width$}"),
+                false => format!("  {cell:<width$}"),
+            });
+            padded.collect::<String>().trim_end().to_owned()
+        };
+        f.write_str(&rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl Render for Listing {
+    fn render(&self) -> Markup {
+        let numeric = self.numeric_columns();
+        html! {
+            div.scroll { table {
+                thead { tr { @for (name, &right) in self.header.iter().zip(&numeric) { th.number[right] { (name) } } } }
+                tbody { @for row in &self.rows {
+                    tr { @for (cell, &right) in row.iter().zip(&numeric) { td.number[right] { (cell) } } }
+                } }
+            } }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits() {
+        let spelled = [0.031_24, -1.5, 1234.6, 3.12e-7, 0.0, f64::NAN].map(number);
+        assert_eq!(spelled, ["0.0312", "-1.50", "1235", "3.1e-7", "0", "NA"]);
+        assert_eq!(p_value(LogP::from_ln(-2000.0)), "2.6e-869");
+    }
+
+    #[test]
+    fn long_lists_are_cut() {
+        assert_eq!(list(["a"], 3), "a");
+        assert_eq!(list(["a", "b", "c"], 3), "a, b and c");
+        assert_eq!(list(1..=9, 2), "1, 2 and 7 more");
+    }
+
+    #[test]
+    fn a_label_cannot_break_a_listing() {
+        let mut listing = Listing::new(["type", "cells"]);
+        listing.row(["a\n\x1b", "1,200"]);
+        listing.row(["<b>", "7"]);
+        let lines = [
+            "  type       cells",
+            r"  a\n\u{1b}  1,200",
+            "  <b>            7",
+        ];
+        assert_eq!(listing.to_string(), lines.join("\n"));
+        assert!(listing.render().into_string().contains("&lt;b&gt;"));
+    }
+}
