@@ -214,6 +214,8 @@ pub trait CellSource: Sync {
 }
 
 /// Forwards the methods of [`CellSource`] that an adapter leaves as they are to its field `source`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! forward_to_source {
     ($(fn $name:ident($($argument:ident),*) -> $result:ty;)*) => {$(
         fn $name(&self, $($argument: usize),*) -> $result {
@@ -221,4 +223,3 @@ macro_rules! forward_to_source {
         }
     )*};
 }
-pub(crate) use forward_to_source;

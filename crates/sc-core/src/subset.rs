@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::source::forward_to_source;
 use crate::{Block, CellSource, Extent, Layout, Result, Scale};
 
 /// The chosen cells of a source, in their order, numbered from 0. Nothing is copied until it is read.
@@ -55,7 +54,7 @@ impl<'a> Subset<'a> {
 }
 
 impl CellSource for Subset<'_> {
-    forward_to_source! {
+    crate::forward_to_source! {
         fn n_genes() -> usize;
         fn scale() -> Scale;
         fn n_blocks() -> usize;

@@ -3,7 +3,6 @@
 use rand::{Rng, RngExt};
 use rand_distr::{Binomial, Distribution};
 
-use crate::source::forward_to_source;
 use crate::{Block, CellSource, Extent, Result, Scale, Seed};
 
 /// Keeps each of `count` molecules with probability `keep`, which is clamped to 0..=1.
@@ -55,7 +54,7 @@ impl<'a, F: Fn(usize, usize) -> f64 + Sync> Thinned<'a, F> {
 }
 
 impl<F: Fn(usize, usize) -> f64 + Sync> CellSource for Thinned<'_, F> {
-    forward_to_source! {
+    crate::forward_to_source! {
         fn n_cells() -> usize;
         fn n_genes() -> usize;
         fn scale() -> Scale;

@@ -1,19 +1,32 @@
 //! Two-group tests, normalisation, donor summaries and multiple testing for single-cell data.
 
+mod adjust;
 mod block_test;
 mod design;
 pub mod empirical_bayes;
 mod error;
+mod fold_change;
 mod lifted;
+mod moments;
+mod normalize;
 mod outcome;
 mod polygamma;
+mod quantile;
+mod t_test;
+pub mod tail;
 mod trend;
 mod two_group_test;
 
+pub use adjust::{Adjustment, adjust};
 pub use block_test::BlockTest;
 pub use design::{Comparison, Design};
 pub use error::{Error, Result};
+pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};
 pub use lifted::Lifted;
+pub use moments::Moments;
+pub use normalize::{Normalization, Normalized};
 pub use outcome::{Outcome, Untestable, Verdict};
+pub use quantile::{median, quantile, quantile_of_sorted};
+pub use t_test::{MeanDifference, Student, Welch};
 pub use trend::Trend;
 pub use two_group_test::{TwoGroupTest, Unit};
