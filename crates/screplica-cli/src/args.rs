@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use screplica::Seed;
+use screplica::stats::Normalization;
 
 /// The options of every command that writes a folder of results.
 #[derive(clap::Args)]
@@ -37,6 +38,26 @@ pub struct FdrArgs {
     /// False discovery rate at which results are called
     #[arg(long, value_name = "Q", default_value_t = 0.05, value_parser = open_fraction)]
     pub fdr: f64,
+}
+
+/// The option of every command that logs the counts of single cells.
+#[derive(clap::Args)]
+pub struct NormalizeArgs {
+    /// How cells are scaled before log1p: fixed-total (10,000), another total such as 1e6, median-total, size-factors or none
+    #[arg(long, value_name = "HOW", default_value = "fixed-total", value_parser = normalization)]
+    pub normalize: Normalization,
+}
+
+fn normalization(text: &str) -> Result<Normalization, String> {
+    match text {
+        "fixed-total" => Ok(Normalization::default()),
+        "median-total" => Ok(Normalization::MedianTotal),
+        "size-factors" => Ok(Normalization::SizeFactors),
+        "none" => Ok(Normalization::None),
+        total => positive(total).map(Normalization::FixedTotal).map_err(|_| {
+            "it must be fixed-total, median-total, size-factors, none or a total above 0".into()
+        }),
+    }
 }
 
 /// Parses a number strictly between 0 and 1.
