@@ -27,6 +27,11 @@ pub enum Error {
         /// Its column.
         column: usize,
     },
+    /// A product with an [`Operator`](crate::Operator) is NaN or infinite.
+    #[error(
+        "the matrix holds NaN, infinity or a value too large to square; entries must be finite"
+    )]
+    NotFiniteProduct,
     /// A matrix that must be positive definite is singular or indefinite.
     #[error("the matrix is not positive definite; drop dependent columns or add to its diagonal")]
     NotPositiveDefinite,

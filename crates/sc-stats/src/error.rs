@@ -23,6 +23,16 @@ pub enum Error {
         /// What would work.
         expected: &'static str,
     },
+    /// Every gene is constant, so the cells have no components.
+    #[error(
+        "none of the {n_genes} genes varies among the {n_cells} cells; at least two different cells are needed"
+    )]
+    NothingVaries {
+        /// The number of cells.
+        n_cells: usize,
+        /// The number of genes.
+        n_genes: usize,
+    },
     /// The test cannot handle this design.
     #[error("{0}")]
     Design(String),

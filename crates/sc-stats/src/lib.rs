@@ -2,7 +2,9 @@
 
 mod adjust;
 mod block_test;
+mod chosen_genes;
 mod design;
+mod embedding;
 pub mod empirical_bayes;
 mod error;
 mod fold_change;
@@ -16,10 +18,12 @@ mod t_test;
 pub mod tail;
 mod trend;
 mod two_group_test;
+mod variable_genes;
 
 pub use adjust::{Adjustment, adjust};
 pub use block_test::BlockTest;
 pub use design::{Comparison, Design};
+pub use embedding::{Embedding, EmbeddingOptions, principal_components};
 pub use error::{Error, Result};
 pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};
 pub use lifted::Lifted;
@@ -30,3 +34,4 @@ pub use quantile::{median, quantile, quantile_of_sorted};
 pub use t_test::{MeanDifference, Student, Welch};
 pub use trend::Trend;
 pub use two_group_test::{TwoGroupTest, Unit};
+pub use variable_genes::{VariableGenes, variable_genes};

@@ -1,3 +1,4 @@
 //! Each decomposition against its definition.
 
 mod dense;
+mod truncated;

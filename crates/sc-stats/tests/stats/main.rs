@@ -10,3 +10,4 @@ fn assert_close(found: f64, expected: f64, tolerance: f64) {
         found == expected || (found - expected).abs() <= tolerance * expected.abs().max(1.0);
     assert!(agrees, "found {found}, expected {expected}");
 }
+mod embedding;

@@ -1,0 +1,79 @@
+//! Matrices that are only ever multiplied by, so that sparse or implicit ones stay small.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayBase, ArrayView2, Axis, Data, Ix2, s};
+use rayon::prelude::*;
+
+use crate::matmul;
+
+/// A matrix A known by its products: an `ndarray` array, a `sprs` matrix, or your own.
+///
+/// The products of the implementations here do not depend on the number of threads.
+///
+/// ```
+/// use ndarray::array;
+/// use sc_linalg::Operator;
+///
+/// let matrix = sprs::CsMat::new((2, 3), vec![0, 1, 3], vec![2, 0, 1], vec![4_f32, 1.0, 2.0]);
+/// assert_eq!(matrix.times(array![[1.0], [1.0], [1.0]].view()), array![[4.0], [3.0]]);
+/// ```
+pub trait Operator: Sync {
+    /// The numbers of rows and of columns.
+    fn size(&self) -> (usize, usize);
+
+    /// A·X, where X has a row for each column of A.
+    fn times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64>;
+
+    /// Aᵀ·X, where X has a row for each row of A.
+    fn transposed_times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64>;
+}
+
+/// Cuts `len` lanes that hold `n_values` into shares of work, whatever the number of threads.
+pub(crate) fn shares(len: usize, n_values: usize) -> Vec<Range<usize>> {
+    const VALUES_PER_SHARE: usize = 1 << 18;
+    const MOST_SHARES: usize = 32;
+    let n_shares = (n_values / VALUES_PER_SHARE).clamp(1, MOST_SHARES);
+    let step = len.div_ceil(n_shares).max(1);
+    let starts = (0..len).step_by(step);
+    starts.map(|start| start..len.min(start + step)).collect()
+}
+
+/// Dense rows are widened to `f64` this many at a time, which keeps the copy in the cache.
+const ROWS_PER_TILE: usize = 64;
+
+impl<T: Copy + Into<f64> + Sync, S: Data<Elem = T> + Sync> Operator for ArrayBase<S, Ix2> {
+    fn size(&self) -> (usize, usize) {
+        self.dim()
+    }
+
+    fn times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
+        let mut result = Array2::zeros((self.nrows(), vectors.ncols()));
+        let tiles = self.axis_chunks_iter(Axis(0), ROWS_PER_TILE);
+        let targets = result.axis_chunks_iter_mut(Axis(0), ROWS_PER_TILE);
+        let work: Vec<_> = tiles.zip(targets).collect();
+        work.into_par_iter().for_each(|(tile, mut target)| {
+            target.assign(&matmul(tile.mapv(T::into).view(), vectors));
+        });
+        result
+    }
+
+    fn transposed_times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
+        let zero = || Array2::zeros((self.ncols(), vectors.ncols()));
+        let sum_over = |rows: Range<usize>| {
+            let (matrix, vectors) = (
+                self.slice(s![rows.clone(), ..]),
+                vectors.slice(s![rows, ..]),
+            );
+            let tiles = matrix.axis_chunks_iter(Axis(0), ROWS_PER_TILE);
+            tiles
+                .zip(vectors.axis_chunks_iter(Axis(0), ROWS_PER_TILE))
+                .fold(zero(), |sum, (tile, x)| {
+                    sum + matmul(tile.mapv(T::into).t(), x)
+                })
+        };
+        let shares = shares(self.nrows(), self.len());
+        let parts: Vec<_> = shares.into_par_iter().map(sum_over).collect();
+        parts.into_iter().fold(zero(), |sum, part| sum + part)
+    }
+}

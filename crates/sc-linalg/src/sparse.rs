@@ -1,0 +1,128 @@
+//! Products of a compressed sparse matrix with a few dense vectors.
+//!
+//! The vectors go eight at a time, so that each stored value costs one cache line and two vector
+//! instructions.
+
+use std::ops::{Deref, Range};
+
+use multiversion::multiversion;
+use ndarray::{Array2, ArrayView2, Axis};
+use rayon::prelude::*;
+use sprs::{CsMatBase, CsMatViewI, SpIndex};
+
+use crate::Operator;
+use crate::operator::shares;
+
+/// The number of vectors that one pass over the matrix serves.
+pub(crate) const WIDTH: usize = 8;
+
+/// One row of [`WIDTH`] vectors, on a cache line of its own.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Line([f64; WIDTH]);
+
+impl Line {
+    #[inline(always)]
+    fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.0 = std::array::from_fn(|at| self.0[at] + factor * other.0[at]);
+    }
+}
+
+impl<T, I, Offset, Offsets, Indices, Values> Operator
+    for CsMatBase<T, I, Offsets, Indices, Values, Offset>
+where
+    T: Copy + Into<f64> + Sync,
+    I: SpIndex,
+    Offset: SpIndex,
+    Offsets: Deref<Target = [Offset]> + Sync,
+    Indices: Deref<Target = [I]> + Sync,
+    Values: Deref<Target = [T]> + Sync,
+{
+    fn size(&self) -> (usize, usize) {
+        self.shape()
+    }
+
+    fn times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
+        multiply(self.view(), vectors)
+    }
+
+    fn transposed_times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
+        multiply(self.transpose_view(), vectors)
+    }
+}
+
+fn multiply<T: Copy + Into<f64> + Sync, I: SpIndex, Offset: SpIndex>(
+    matrix: CsMatViewI<'_, T, I, Offset>,
+    vectors: ArrayView2<'_, f64>,
+) -> Array2<f64> {
+    assert_eq!(matrix.cols(), vectors.nrows(), "the shapes do not match");
+    let shares = shares(matrix.outer_dims(), matrix.nnz());
+    let mut result = Array2::zeros((matrix.rows(), vectors.ncols()));
+    let targets = result.axis_chunks_iter_mut(Axis(1), WIDTH);
+    for (panel, mut target) in vectors.axis_chunks_iter(Axis(1), WIDTH).zip(targets) {
+        let mut lines = vec![Line::default(); panel.nrows()];
+        for (line, row) in lines.iter_mut().zip(panel.rows()) {
+            line.0.iter_mut().zip(row).for_each(|(to, &x)| *to = x);
+        }
+        let work = |lanes: &Range<usize>| match matrix.is_csr() {
+            true => (lanes.start, gather(&matrix, lanes.clone(), &lines)),
+            false => (0, scatter(&matrix, lanes.clone(), &lines)),
+        };
+        // Waves bound the memory of the partial sums; they are added in one order all the same.
+        for wave in shares.chunks(2 * rayon::current_num_threads()) {
+            for (first_row, part) in wave.par_iter().map(work).collect::<Vec<_>>() {
+                for (row, line) in (first_row..).zip(part) {
+                    let sums = target.row_mut(row).into_iter();
+                    sums.zip(line.0).for_each(|(sum, x)| *sum += x);
+                }
+            }
+        }
+    }
+    result
+}
+
+/// Some rows of the product, when lanes are rows.
+#[multiversion(targets("x86_64+avx2"))]
+fn gather<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
+    matrix: &CsMatViewI<'_, T, I, Offset>,
+    rows: Range<usize>,
+    lines: &[Line],
+) -> Vec<Line> {
+    let mut sums = Vec::with_capacity(rows.len());
+    for row in rows {
+        let stored = matrix.indptr().outer_inds_sz(row);
+        let (indices, last_index) = matrix.indices()[stored.clone()].as_chunks::<2>();
+        let (values, last_value) = matrix.data()[stored].as_chunks::<2>();
+        // Two sums hide the latency of the additions.
+        let (mut even, mut odd) = (Line::default(), Line::default());
+        for (index, value) in indices.iter().zip(values) {
+            even.add_scaled(value[0].into(), &lines[index[0].index()]);
+            odd.add_scaled(value[1].into(), &lines[index[1].index()]);
+        }
+        for (index, &value) in last_index.iter().zip(last_value) {
+            even.add_scaled(value.into(), &lines[index.index()]);
+        }
+        even.add_scaled(1.0, &odd);
+        sums.push(even);
+    }
+    sums
+}
+
+/// What some columns add to the product, when lanes are columns.
+#[multiversion(targets("x86_64+avx2"))]
+fn scatter<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
+    matrix: &CsMatViewI<'_, T, I, Offset>,
+    columns: Range<usize>,
+    lines: &[Line],
+) -> Vec<Line> {
+    let mut sums = vec![Line::default(); matrix.rows()];
+    for column in columns {
+        let stored = matrix.indptr().outer_inds_sz(column);
+        let line = lines[column];
+        let indices = &matrix.indices()[stored.clone()];
+        for (index, &value) in indices.iter().zip(&matrix.data()[stored]) {
+            sums[index.index()].add_scaled(value.into(), &line);
+        }
+    }
+    sums
+}

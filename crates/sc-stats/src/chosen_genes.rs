@@ -1,0 +1,143 @@
+//! The log values of some genes, held in memory as a sparse matrix.
+
+use std::sync::OnceLock;
+
+use sc_core::{CellSource, Layout, Progress, Scale};
+use sprs::CsMatI;
+
+use crate::normalize::count_without_depth;
+use crate::{Normalized, Result};
+
+/// Cells × chosen genes, by cell.
+pub(crate) type Sparse = CsMatI<f32, u32, usize>;
+
+/// The chosen genes' part of one block.
+#[derive(Default)]
+struct Piece {
+    by_gene: bool,
+    lengths: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f32>,
+    /// A count in a cell whose given depth is 0.
+    bad: Option<(usize, usize, f64)>,
+}
+
+/// Reads the log values of some genes. Only those are logged, which is most of the saving.
+pub(crate) fn log_values(
+    source: &dyn CellSource,
+    normalized: &Normalized<'_>,
+    genes: &[usize],
+    progress: &dyn Progress,
+) -> Result<Sparse> {
+    let mut columns = vec![None; source.n_genes()];
+    for (column, &gene) in genes.iter().enumerate() {
+        columns[gene] = Some(column as u32);
+    }
+    let is_log = source.scale() == Scale::Log;
+    let pieces: Vec<OnceLock<Piece>> = (0..source.n_blocks()).map(|_| OnceLock::new()).collect();
+    source.scan("log values", progress, &|index, block| {
+        let by_gene = block.layout() == Layout::ByGene;
+        let mut piece = Piece {
+            by_gene,
+            ..Piece::default()
+        };
+        for lane in block.lanes() {
+            if by_gene && columns[lane.position].is_none() {
+                continue;
+            }
+            let start = piece.values.len();
+            for (at, x) in lane.entries() {
+                let (cell, gene) = if by_gene {
+                    (at, lane.position)
+                } else {
+                    (lane.position, at)
+                };
+                let Some(column) = columns[gene] else {
+                    continue;
+                };
+                let value = if is_log {
+                    x
+                } else {
+                    (1.0 + normalized.scaled(cell, x)).ln()
+                };
+                if value.is_infinite() {
+                    piece.bad.get_or_insert((cell, gene, x));
+                }
+                piece
+                    .indices
+                    .push(if by_gene { cell as u32 } else { column });
+                piece.values.push(value as f32);
+            }
+            piece.lengths.push(piece.values.len() - start);
+        }
+        piece.indices.shrink_to_fit();
+        piece.values.shrink_to_fit();
+        pieces[index].get_or_init(|| piece);
+    })?;
+
+    let pieces: Vec<Piece> = pieces
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .collect();
+    if let Some(entry) = pieces.iter().find_map(|piece| piece.bad) {
+        return Err(count_without_depth(source, entry).into());
+    }
+    Ok(join(pieces, (source.n_cells(), genes.len())))
+}
+
+fn join(pieces: Vec<Piece>, shape: (usize, usize)) -> Sparse {
+    let by_gene = pieces.iter().any(|piece| piece.by_gene);
+    let n_values = pieces.iter().map(|piece| piece.values.len()).sum();
+    let (mut indices, mut values) = (Vec::with_capacity(n_values), Vec::with_capacity(n_values));
+    let mut offsets = vec![0];
+    for piece in pieces {
+        for length in piece.lengths {
+            offsets.push(offsets[offsets.len() - 1] + length);
+        }
+        indices.extend(piece.indices);
+        values.extend(piece.values);
+    }
+    match by_gene {
+        false => Sparse::new(shape, offsets, indices, values),
+        true => Sparse::new_csc(shape, offsets, indices, values).to_csr(),
+    }
+}
+
+/// Each column's mean and standard deviation.
+pub(crate) fn column_moments(matrix: &Sparse) -> (Vec<f64>, Vec<f64>) {
+    let n = matrix.rows() as f64;
+    let entries = || matrix.indices().iter().zip(matrix.data());
+    let mut sums = vec![(0.0, n); matrix.cols()];
+    for (&column, &x) in entries() {
+        let (sum, zeros) = &mut sums[column as usize];
+        (*sum, *zeros) = (*sum + f64::from(x), *zeros - 1.0);
+    }
+    let means: Vec<f64> = sums.iter().map(|(sum, _)| sum / n).collect();
+    let mut squares: Vec<f64> = (sums.iter().zip(&means))
+        .map(|((_, zeros), mean)| zeros * mean * mean)
+        .collect();
+    for (&column, &x) in entries() {
+        squares[column as usize] += (f64::from(x) - means[column as usize]).powi(2);
+    }
+    let deviation = |squares: f64| {
+        if squares > 0.0 {
+            (squares / (n - 1.0)).sqrt()
+        } else {
+            1.0
+        }
+    };
+    (means, squares.into_iter().map(deviation).collect())
+}
+
+/// Caps and divides each value, and returns the columns' means between the two steps.
+pub(crate) fn cap_and_scale(matrix: &mut Sparse, ceilings: &[f64], scales: &[f64]) -> Vec<f64> {
+    let mut sums = vec![0.0; matrix.cols()];
+    for mut row in matrix.outer_iterator_mut() {
+        for (column, x) in row.iter_mut() {
+            let capped = f64::from(*x).min(ceilings[column]);
+            sums[column] += capped;
+            *x = (capped / scales[column]) as f32;
+        }
+    }
+    sums.iter().map(|sum| sum / matrix.rows() as f64).collect()
+}

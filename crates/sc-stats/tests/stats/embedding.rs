@@ -1,0 +1,107 @@
+//! Variable genes and principal components against dense, naive twins.
+
+use ndarray::{Array2, Axis, s};
+use rand::RngExt;
+use sc_core::{CellSource, Counts, Labels, LogNormalized, Seed, Silent};
+use sc_stats::{Embedding, EmbeddingOptions, principal_components, variable_genes};
+use sprs::CsMat;
+
+/// Sparse counts in which genes 0 to 9 mark a third of the cells, 10 is constant and 11 has one outlier.
+fn counts(n_cells: usize) -> Array2<f64> {
+    let mut generator = Seed(1).generator();
+    Array2::from_shape_fn((n_cells, 150), |(cell, gene)| {
+        let level = match gene {
+            0..10 => [0.2, 0.2, 9.0][cell % 3],
+            _ => 0.3 + gene as f64 / 25.0,
+        };
+        match gene {
+            10 => 0.0,
+            11 if cell == 5 => 900.0,
+            _ => (-level * generator.random::<f64>().ln()).floor(),
+        }
+    })
+}
+
+fn options() -> EmbeddingOptions<'static> {
+    EmbeddingOptions {
+        n_genes: 60,
+        n_components: 5,
+        cap: 3.0,
+        ..EmbeddingOptions::default()
+    }
+}
+
+fn embed(source: &dyn CellSource) -> Embedding {
+    principal_components(source, &options(), &Silent).unwrap()
+}
+
+fn logs(counts: &Array2<f64>) -> Array2<f64> {
+    let totals = counts.sum_axis(Axis(1)).insert_axis(Axis(1));
+    (counts / &totals * 1e4).mapv(f64::ln_1p)
+}
+
+#[test]
+fn markers_are_variable_and_an_outlier_is_capped() {
+    let counts = counts(300);
+    let found = variable_genes(&Counts::new(&counts), 11, &Silent).unwrap();
+    assert!((0..10).all(|gene| found.genes.contains(&gene)));
+    assert!((found.variances[11] / counts.column(11).var(1.0) - 1.0).abs() < 1e-12);
+    assert!(found.standardized_variances[11] < 4.0);
+    let all = variable_genes(&Counts::new(&counts), 1000, &Silent).unwrap();
+    assert_eq!(all.genes.len(), 149);
+
+    let from_logs = variable_genes(&LogNormalized::new(logs(&counts)), 11, &Silent).unwrap();
+    assert!((0..10).all(|gene| from_logs.genes.contains(&gene)));
+}
+
+#[test]
+fn components_match_the_dense_steps() {
+    let counts = counts(300);
+    let found = embed(&Counts::new(&counts));
+    let logs = logs(&counts).select(Axis(1), &found.genes);
+    let scaled = (&logs - &logs.mean_axis(Axis(0)).unwrap()) / logs.std_axis(Axis(0), 1.0);
+    let capped = scaled.mapv(|x| x.min(3.0));
+    assert_ne!(capped, scaled);
+    let full = sc_linalg::thin_svd((&capped - &capped.mean_axis(Axis(0)).unwrap()).view()).unwrap();
+    let gaps = (full.left * full.values).slice(s![.., ..5]).to_owned() - &found.scores;
+    assert!(gaps.iter().all(|gap| gap.abs() < 1e-4));
+
+    let again = found.project(&Counts::new(&counts), &options(), &Silent);
+    assert!(
+        (again.unwrap() - &found.scores)
+            .iter()
+            .all(|gap| gap.abs() < 1e-5)
+    );
+}
+
+#[test]
+fn trap_11_storage_and_threads_leave_the_components() {
+    let dense = counts(3000);
+    let by_gene = CsMat::csc_from_dense(dense.view(), 0.0);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build();
+    let expected = embed(&Counts::new(&dense));
+    assert_eq!(embed(&Counts::new(by_gene.to_csr())), expected);
+    assert_eq!(
+        pool.unwrap().install(|| embed(&Counts::new(&by_gene))),
+        expected
+    );
+}
+
+#[test]
+fn batches_have_equal_mean_scores() {
+    let batches = Labels::from_optional_names((0..300).map(|cell| (cell % 3 == 2).then_some("b")));
+    let options = EmbeddingOptions {
+        batches: Some(&batches),
+        ..options()
+    };
+    let found = principal_components(&Counts::new(counts(300)), &options, &Silent).unwrap();
+    let means = found.scores.slice(s![2..;3, ..]).mean_axis(Axis(0));
+    assert!(means.unwrap().iter().all(|mean| mean.abs() < 1e-9));
+}
+
+#[test]
+fn a_constant_matrix_is_refused() {
+    let ones = Counts::new(Array2::<u8>::ones((4, 3)));
+    let error = principal_components(&ones, &options(), &Silent).unwrap_err();
+    assert!(error.to_string().contains("none of the 3 genes varies"));
+}
