@@ -1,1 +1,25 @@
 //! Single-cell simulators with known truth.
+//!
+//! A [`Study`] is a [`CellSource`](sc_core::CellSource) whose counts are drawn as they are read, so it
+//! can be far larger than memory. A [`Scenario`] is a named, ready-made simulation.
+//!
+//! ```
+//! use sc_core::CellSource;
+//! use sc_sim::{Study, StudyOptions};
+//!
+//! let study = Study::new(&StudyOptions { n_cells: 400, n_genes: 100, ..Default::default() })?;
+//! assert_eq!(study.cell_totals()?.len(), 400);
+//! assert_eq!(study.cells().labels("condition")?.levels(), ["case", "control"]);
+//! assert_eq!(study.log2_fold_changes().row(0).iter().filter(|&&x| x != 0.0).count(), 10);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod names;
+mod profile;
+mod scenario;
+mod study;
+
+pub use error::{Error, Result};
+pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
+pub use study::{Study, StudyOptions};

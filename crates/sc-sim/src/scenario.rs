@@ -1,0 +1,202 @@
+//! Named simulations. A new one is an entry in [`Scenario::ALL`].
+
+use sc_core::{Annotations, CellSource, Seed};
+
+use crate::{Result, Study, StudyOptions};
+
+/// Simulated counts with their annotations and their truth.
+pub struct Simulation {
+    /// Cells × genes.
+    pub counts: Box<dyn CellSource>,
+    /// What an analyst would know of the cells.
+    pub cells: Annotations,
+    /// Likewise of the genes.
+    pub genes: Annotations,
+    /// What an analyst would not know. The first table is called `truth`.
+    pub truth: Vec<Truth>,
+}
+
+/// A table of what was planted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Truth {
+    /// The table's name.
+    pub name: &'static str,
+    /// What its ids are, such as `gene`.
+    pub key: &'static str,
+    /// Its rows.
+    pub table: Annotations,
+}
+
+/// The size of a simulation. Whatever is `None` is left to the scenario.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScenarioOptions {
+    /// The number of cells.
+    pub n_cells: Option<usize>,
+    /// The number of genes.
+    pub n_genes: Option<usize>,
+    /// The number of donors.
+    pub n_donors: Option<usize>,
+    /// The number of cell types.
+    pub n_types: Option<usize>,
+    /// The total count of a typical cell.
+    pub depth: Option<f64>,
+    /// The seed of everything.
+    pub seed: Seed,
+}
+
+/// A named simulation whose size can be set.
+///
+/// ```
+/// use sc_sim::{Scenario, ScenarioOptions};
+///
+/// let small = ScenarioOptions { n_cells: Some(500), n_genes: Some(50), ..Default::default() };
+/// let simulation = Scenario::find("null")?.simulate(&small)?;
+/// assert_eq!(simulation.counts.n_cells(), 500);
+/// assert_eq!(simulation.truth[0].table.labels("changed")?.levels(), ["False"]);
+/// # Ok::<(), sc_sim::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Scenario {
+    /// Its name.
+    pub name: &'static str,
+    /// What it holds, in a line.
+    pub description: &'static str,
+    build: fn(&ScenarioOptions) -> Result<Simulation>,
+}
+
+impl Scenario {
+    /// Every scenario.
+    pub const ALL: &[Self] = &[
+        Self {
+            name: "null",
+            description: "Cases and controls with hidden factors, and no true effect",
+            build: |size| {
+                study(
+                    size,
+                    StudyOptions {
+                        changed_share: 0.0,
+                        ..Default::default()
+                    },
+                )
+            },
+        },
+        Self {
+            name: "confounded",
+            description: "True effects, and hidden factors that are higher in cases",
+            build: |size| study(size, StudyOptions::confounded()),
+        },
+        Self {
+            name: "strong",
+            description: "A few large effects that every case shows, as with sex",
+            build: |size| study(size, StudyOptions::strong()),
+        },
+        Self {
+            name: "weak",
+            description: "Many small effects that cases show unevenly, as with age",
+            build: |size| study(size, StudyOptions::weak()),
+        },
+        Self {
+            name: "paired",
+            description: "Each donor under both conditions, with large differences between donors",
+            build: |size| {
+                study(
+                    size,
+                    StudyOptions {
+                        n_donors: 8,
+                        paired_share: 1.0,
+                        donor_noise: 0.4,
+                        ..Default::default()
+                    },
+                )
+            },
+        },
+        Self {
+            name: "partly-paired",
+            description: "Half the donors under both conditions, and the others under one",
+            build: |size| {
+                study(
+                    size,
+                    StudyOptions {
+                        n_donors: 16,
+                        paired_share: 0.5,
+                        ..Default::default()
+                    },
+                )
+            },
+        },
+        Self {
+            name: "covariate",
+            description: "Cases are older, and a fifth of the genes follow age",
+            build: |size| {
+                study(
+                    size,
+                    StudyOptions {
+                        age_share: 0.2,
+                        age_gap: 15.0,
+                        ..Default::default()
+                    },
+                )
+            },
+        },
+        Self {
+            name: "composition",
+            description: "One of eight cell types is twice as abundant in cases, and no gene changes",
+            build: |size| {
+                study(
+                    size,
+                    StudyOptions {
+                        n_types: 8,
+                        composition_shift: 1.0,
+                        changed_share: 0.0,
+                        ..Default::default()
+                    },
+                )
+            },
+        },
+        Self {
+            name: "atlas",
+            description: "100,000 cells, 20,000 genes, 40 donors and 10 types, for benchmarks",
+            build: |size| study(size, StudyOptions::atlas()),
+        },
+    ];
+
+    /// The scenario called `name`.
+    ///
+    /// # Errors
+    /// If there is none; the error offers the closest.
+    pub fn find(name: &str) -> Result<Self> {
+        let found = Self::ALL.iter().find(|scenario| scenario.name == name);
+        let unknown = || {
+            sc_core::Error::unknown(
+                "scenario",
+                name,
+                Self::ALL.iter().map(|scenario| scenario.name),
+            )
+        };
+        Ok(*found.ok_or_else(unknown)?)
+    }
+
+    /// Makes the simulation.
+    ///
+    /// # Errors
+    /// If a size is out of range.
+    pub fn simulate(&self, options: &ScenarioOptions) -> Result<Simulation> {
+        (self.build)(options)
+    }
+}
+
+fn study(size: &ScenarioOptions, usual: StudyOptions) -> Result<Simulation> {
+    let n_donors = size.n_donors.unwrap_or(usual.n_donors);
+    let options = StudyOptions {
+        n_cells: size
+            .n_cells
+            .unwrap_or(n_donors.saturating_mul(usual.n_cells / usual.n_donors)),
+        n_genes: size.n_genes.unwrap_or(usual.n_genes),
+        n_donors,
+        n_types: size.n_types.unwrap_or(usual.n_types),
+        depth: size.depth.unwrap_or(usual.depth),
+        seed: size.seed,
+        ..usual
+    };
+    Study::new(&options)?.into_simulation()
+}

@@ -1,0 +1,3 @@
+//! The simulators hold the truth that they declare.
+
+mod study;
