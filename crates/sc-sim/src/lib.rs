@@ -1,13 +1,13 @@
 //! Single-cell simulators with known truth.
 //!
-//! A [`Study`] is a [`CellSource`](sc_core::CellSource) whose counts are drawn as they are read, so it
+//! A [`SimulatedStudy`] is a [`CellSource`](sc_core::CellSource) whose counts are drawn as they are read, so it
 //! can be far larger than memory. A [`Scenario`] is a named, ready-made simulation.
 //!
 //! ```
 //! use sc_core::CellSource;
-//! use sc_sim::{Study, StudyOptions};
+//! use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
 //!
-//! let study = Study::new(&StudyOptions { n_cells: 400, n_genes: 100, ..Default::default() })?;
+//! let study = SimulatedStudy::new(&SimulatedStudyOptions { n_cells: 400, n_genes: 100, ..Default::default() })?;
 //! assert_eq!(study.cell_totals()?.len(), 400);
 //! assert_eq!(study.cells().labels("condition")?.levels(), ["case", "control"]);
 //! assert_eq!(study.log2_fold_changes().row(0).iter().filter(|&&x| x != 0.0).count(), 10);
@@ -22,4 +22,4 @@ mod study;
 
 pub use error::{Error, Result};
 pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
-pub use study::{Study, StudyOptions};
+pub use study::{SimulatedStudy, SimulatedStudyOptions};

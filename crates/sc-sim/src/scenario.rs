@@ -2,7 +2,7 @@
 
 use sc_core::{Annotations, CellSource, Seed};
 
-use crate::{Result, Study, StudyOptions};
+use crate::{Result, SimulatedStudy, SimulatedStudyOptions};
 
 /// Simulated counts with their annotations and their truth.
 pub struct Simulation {
@@ -73,7 +73,7 @@ impl Scenario {
             build: |size| {
                 study(
                     size,
-                    StudyOptions {
+                    SimulatedStudyOptions {
                         changed_share: 0.0,
                         ..Default::default()
                     },
@@ -83,17 +83,17 @@ impl Scenario {
         Self {
             name: "confounded",
             description: "True effects, and hidden factors that are higher in cases",
-            build: |size| study(size, StudyOptions::confounded()),
+            build: |size| study(size, SimulatedStudyOptions::confounded()),
         },
         Self {
             name: "strong",
             description: "A few large effects that every case shows, as with sex",
-            build: |size| study(size, StudyOptions::strong()),
+            build: |size| study(size, SimulatedStudyOptions::strong()),
         },
         Self {
             name: "weak",
             description: "Many small effects that cases show unevenly, as with age",
-            build: |size| study(size, StudyOptions::weak()),
+            build: |size| study(size, SimulatedStudyOptions::weak()),
         },
         Self {
             name: "paired",
@@ -101,7 +101,7 @@ impl Scenario {
             build: |size| {
                 study(
                     size,
-                    StudyOptions {
+                    SimulatedStudyOptions {
                         n_donors: 8,
                         paired_share: 1.0,
                         donor_noise: 0.4,
@@ -116,7 +116,7 @@ impl Scenario {
             build: |size| {
                 study(
                     size,
-                    StudyOptions {
+                    SimulatedStudyOptions {
                         n_donors: 16,
                         paired_share: 0.5,
                         ..Default::default()
@@ -130,7 +130,7 @@ impl Scenario {
             build: |size| {
                 study(
                     size,
-                    StudyOptions {
+                    SimulatedStudyOptions {
                         age_share: 0.2,
                         age_gap: 15.0,
                         ..Default::default()
@@ -144,7 +144,7 @@ impl Scenario {
             build: |size| {
                 study(
                     size,
-                    StudyOptions {
+                    SimulatedStudyOptions {
                         n_types: 8,
                         composition_shift: 1.0,
                         changed_share: 0.0,
@@ -156,7 +156,7 @@ impl Scenario {
         Self {
             name: "atlas",
             description: "100,000 cells, 20,000 genes, 40 donors and 10 types, for benchmarks",
-            build: |size| study(size, StudyOptions::atlas()),
+            build: |size| study(size, SimulatedStudyOptions::atlas()),
         },
     ];
 
@@ -185,9 +185,9 @@ impl Scenario {
     }
 }
 
-fn study(size: &ScenarioOptions, usual: StudyOptions) -> Result<Simulation> {
+fn study(size: &ScenarioOptions, usual: SimulatedStudyOptions) -> Result<Simulation> {
     let n_donors = size.n_donors.unwrap_or(usual.n_donors);
-    let options = StudyOptions {
+    let options = SimulatedStudyOptions {
         n_cells: size
             .n_cells
             .unwrap_or(n_donors.saturating_mul(usual.n_cells / usual.n_donors)),
@@ -198,5 +198,5 @@ fn study(size: &ScenarioOptions, usual: StudyOptions) -> Result<Simulation> {
         seed: size.seed,
         ..usual
     };
-    Study::new(&options)?.into_simulation()
+    SimulatedStudy::new(&options)?.into_simulation()
 }

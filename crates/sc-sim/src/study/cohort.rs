@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 use rand_distr::{Distribution, Gamma};
 
-use super::{StudyOptions, normal};
+use super::{SimulatedStudyOptions, normal};
 
 /// The type whose abundance `composition_shift` changes.
 pub const SHIFTED_TYPE: usize = 1;
@@ -26,7 +26,7 @@ pub struct Sample {
 }
 
 /// Draws every sample, in the order of donors.
-pub fn draw_samples(options: &StudyOptions) -> Vec<Sample> {
+pub fn draw_samples(options: &SimulatedStudyOptions) -> Vec<Sample> {
     let n_paired = (options.paired_share * options.n_donors as f64).round() as usize;
     let conditions = |donor: usize| match donor.checked_sub(n_paired) {
         None => vec![false, true],
@@ -49,7 +49,7 @@ pub fn draw_samples(options: &StudyOptions) -> Vec<Sample> {
 }
 
 /// Uneven numbers of cells that add up to the study's.
-fn sample_sizes(n_samples: usize, options: &StudyOptions) -> Vec<usize> {
+fn sample_sizes(n_samples: usize, options: &SimulatedStudyOptions) -> Vec<usize> {
     let mut generator = options.seed.named("sizes").generator();
     let weights: Vec<f64> = (0..n_samples)
         .map(|_| (0.3 * normal(&mut generator)).exp())
@@ -69,7 +69,7 @@ fn draw_sample(
     is_case: bool,
     is_paired: bool,
     n_cells: usize,
-    options: &StudyOptions,
+    options: &SimulatedStudyOptions,
 ) -> Sample {
     let seed = options.seed.named("donors").nth(donor);
     let (mut of_donor, mut of_sample) = (seed.generator(), seed.nth(is_case.into()).generator());

@@ -8,7 +8,7 @@ use rand::seq::index;
 use sc_core::{Generator, Seed};
 
 use super::cohort::Sample;
-use super::{StudyOptions, normal};
+use super::{SimulatedStudyOptions, normal};
 use crate::profile::Profile;
 
 const FACTOR_SHARE: f64 = 0.3;
@@ -36,7 +36,7 @@ pub struct Genes {
 }
 
 impl Genes {
-    pub fn draw(options: &StudyOptions) -> Self {
+    pub fn draw(options: &SimulatedStudyOptions) -> Self {
         let seed = options.seed.named("genes");
         // Rows of which the given share is drawn and the rest is 0, each from a stream of its own.
         let rows = |name: &str, n_rows: usize, share: f64, draw: &dyn Fn(&mut Generator) -> f64| {

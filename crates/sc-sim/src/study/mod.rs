@@ -22,7 +22,7 @@ use sc_core::{Annotations, Block, CellSource, Extent, Generator, Layout, Scale};
 
 use self::cohort::Sample;
 use self::genes::Genes;
-pub use self::options::StudyOptions;
+pub use self::options::SimulatedStudyOptions;
 use crate::Result;
 use crate::names::numbered;
 use crate::profile::Tally;
@@ -35,15 +35,15 @@ const VALUES_PER_BLOCK: f64 = 2e6;
 /// The same options give the same counts on every read, on any number of threads.
 ///
 /// ```
-/// use sc_sim::{Study, StudyOptions};
+/// use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
 ///
-/// let paired = StudyOptions { n_donors: 4, paired_share: 1.0, ..Default::default() };
-/// let study = Study::new(&paired)?;
+/// let paired = SimulatedStudyOptions { n_donors: 4, paired_share: 1.0, ..Default::default() };
+/// let study = SimulatedStudy::new(&paired)?;
 /// assert_eq!(study.cells().labels("sample")?.n_levels(), 8);
 /// # Ok::<(), sc_sim::Error>(())
 /// ```
-pub struct Study {
-    options: StudyOptions,
+pub struct SimulatedStudy {
+    options: SimulatedStudyOptions,
     samples: Vec<Sample>,
     genes: Genes,
     chunks: Vec<Chunk>,
@@ -58,12 +58,12 @@ struct Chunk {
     first_cell: usize,
 }
 
-impl Study {
+impl SimulatedStudy {
     /// Draws the donors, the genes' parameters and the cells' labels, but no counts.
     ///
     /// # Errors
     /// If an option is out of range.
-    pub fn new(options: &StudyOptions) -> Result<Self> {
+    pub fn new(options: &SimulatedStudyOptions) -> Result<Self> {
         options.check()?;
         let samples = cohort::draw_samples(options);
         Ok(Self {
@@ -114,7 +114,7 @@ impl Study {
     }
 }
 
-impl CellSource for Study {
+impl CellSource for SimulatedStudy {
     fn n_cells(&self) -> usize {
         self.cells.len()
     }
@@ -159,7 +159,7 @@ impl CellSource for Study {
     }
 }
 
-fn cut(samples: &[Sample], options: &StudyOptions) -> Vec<Chunk> {
+fn cut(samples: &[Sample], options: &SimulatedStudyOptions) -> Vec<Chunk> {
     let most = (VALUES_PER_BLOCK / options.depth.min(options.n_genes as f64)) as usize;
     let (mut chunks, mut first_cell) = (Vec::new(), 0);
     for (sample, Sample { cell_types, .. }) in samples.iter().enumerate() {

@@ -5,9 +5,9 @@ use sc_core::Seed;
 use crate::Result;
 use crate::error::check;
 
-/// The design and biology of a [`Study`](crate::Study). Deviations are those of natural logarithms.
+/// The design and biology of a [`SimulatedStudy`](crate::SimulatedStudy). Deviations are those of natural logarithms.
 #[derive(Clone, Debug, PartialEq)]
-pub struct StudyOptions {
+pub struct SimulatedStudyOptions {
     /// The number of cells, spread unevenly over donors and types.
     pub n_cells: usize,
     /// The number of genes.
@@ -46,7 +46,7 @@ pub struct StudyOptions {
     pub seed: Seed,
 }
 
-impl Default for StudyOptions {
+impl Default for SimulatedStudyOptions {
     fn default() -> Self {
         Self {
             n_cells: 12_000,
@@ -71,7 +71,7 @@ impl Default for StudyOptions {
     }
 }
 
-impl StudyOptions {
+impl SimulatedStudyOptions {
     /// True effects, and hidden factors that are higher in cases.
     pub fn confounded() -> Self {
         Self {

@@ -3,7 +3,7 @@
 use sc_core::{Annotations, Column, Labels};
 
 use super::cohort::{SHIFTED_TYPE, Sample};
-use super::{Study, StudyOptions};
+use super::{SimulatedStudy, SimulatedStudyOptions};
 use crate::names::numbered;
 use crate::{Result, Simulation, Truth};
 
@@ -16,7 +16,7 @@ fn numbers(values: impl IntoIterator<Item = f64>) -> Column {
 }
 
 /// A row for each sample, with what an analyst would know of it.
-fn label_samples(samples: &[Sample], options: &StudyOptions) -> Result<Annotations> {
+fn label_samples(samples: &[Sample], options: &SimulatedStudyOptions) -> Result<Annotations> {
     let donors = numbered("donor", options.n_donors);
     let ids = samples
         .iter()
@@ -36,7 +36,10 @@ fn label_samples(samples: &[Sample], options: &StudyOptions) -> Result<Annotatio
     Ok(table)
 }
 
-pub(super) fn label_cells(samples: &[Sample], options: &StudyOptions) -> Result<Annotations> {
+pub(super) fn label_cells(
+    samples: &[Sample],
+    options: &SimulatedStudyOptions,
+) -> Result<Annotations> {
     let of_samples = label_samples(samples, options)?;
     let rows = samples
         .iter()
@@ -66,7 +69,7 @@ pub(super) fn label_cells(samples: &[Sample], options: &StudyOptions) -> Result<
     Ok(cells)
 }
 
-impl Study {
+impl SimulatedStudy {
     /// The study with its truth as tables: of genes (`truth`), of samples and of cell types.
     ///
     /// # Errors

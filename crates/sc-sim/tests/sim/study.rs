@@ -2,11 +2,11 @@ use std::sync::Mutex;
 
 use ndarray::{Array1, Array2, Axis};
 use sc_core::{Block, CellSource, Seed, Silent};
-use sc_sim::{Scenario, ScenarioOptions, Study, StudyOptions};
+use sc_sim::{Scenario, ScenarioOptions, SimulatedStudy, SimulatedStudyOptions};
 
 /// One type, and no difference between donors but the one under test.
-fn quiet() -> StudyOptions {
-    StudyOptions {
+fn quiet() -> SimulatedStudyOptions {
+    SimulatedStudyOptions {
         n_cells: 4000,
         n_genes: 200,
         n_donors: 40,
@@ -20,7 +20,7 @@ fn quiet() -> StudyOptions {
 }
 
 /// The log2 of the summed counts of each level of a column, less their median: levels × genes.
-fn log_sums(study: &Study, column: &str) -> Array2<f64> {
+fn log_sums(study: &SimulatedStudy, column: &str) -> Array2<f64> {
     let labels = study.cells().labels(column).unwrap();
     let sums = Mutex::new(Array2::from_elem((labels.n_levels(), study.n_genes()), 0.5));
     let add = |_, block: &mut Block| {
@@ -42,14 +42,14 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
-fn measured_effects(study: &Study) -> Array1<f64> {
+fn measured_effects(study: &SimulatedStudy) -> Array1<f64> {
     let logs = log_sums(study, "condition");
     &logs.row(0) - &logs.row(1)
 }
 
 #[test]
 fn planted_effects_are_the_measured_ones() {
-    let study = Study::new(&StudyOptions {
+    let study = SimulatedStudy::new(&SimulatedStudyOptions {
         changed_share: 0.2,
         effect_size: 1.0,
         ..quiet()
@@ -70,28 +70,30 @@ fn planted_effects_are_the_measured_ones() {
 
 #[test]
 fn confounders_separate_the_arms_without_a_true_effect() {
-    let spread = |options: StudyOptions| measured_effects(&Study::new(&options).unwrap()).std(0.0);
-    let base = StudyOptions {
+    let spread = |options: SimulatedStudyOptions| {
+        measured_effects(&SimulatedStudy::new(&options).unwrap()).std(0.0)
+    };
+    let base = SimulatedStudyOptions {
         depth: 5000.0,
         n_cells: 2000,
         ..quiet()
     };
-    let hidden = StudyOptions {
+    let hidden = SimulatedStudyOptions {
         n_factors: 3,
         ..base.clone()
     };
-    let aged = StudyOptions {
+    let aged = SimulatedStudyOptions {
         age_share: 0.5,
         ..base
     };
     assert!(
-        spread(StudyOptions {
+        spread(SimulatedStudyOptions {
             factor_imbalance: 2.0,
             ..hidden.clone()
         }) > 3.0 * spread(hidden)
     );
     assert!(
-        spread(StudyOptions {
+        spread(SimulatedStudyOptions {
             age_gap: 30.0,
             ..aged.clone()
         }) > 2.0 * spread(aged)
@@ -100,25 +102,28 @@ fn confounders_separate_the_arms_without_a_true_effect() {
 
 #[test]
 fn the_samples_of_a_donor_resemble_each_other() {
-    let options = StudyOptions {
+    let options = SimulatedStudyOptions {
         n_donors: 4,
         paired_share: 1.0,
         donor_noise: 0.5,
         ..quiet()
     };
-    let logs = log_sums(&Study::new(&options).unwrap(), "sample");
+    let logs = log_sums(&SimulatedStudy::new(&options).unwrap(), "sample");
     let distance = |a, b| (&logs.row(a) - &logs.row(b)).std(0.0);
     assert!(distance(0, 1) < 0.6 * distance(0, 2));
 }
 
 #[test]
 fn uneven_responses_average_one() {
-    let options = StudyOptions {
+    let options = SimulatedStudyOptions {
         n_donors: 960,
         n_cells: 9600,
-        ..StudyOptions::weak()
+        ..SimulatedStudyOptions::weak()
     };
-    let simulation = Study::new(&options).unwrap().into_simulation().unwrap();
+    let simulation = SimulatedStudy::new(&options)
+        .unwrap()
+        .into_simulation()
+        .unwrap();
     let responses = simulation.truth[1]
         .table
         .column("response")
@@ -136,14 +141,14 @@ fn uneven_responses_average_one() {
 
 #[test]
 fn a_shifted_type_is_more_abundant_in_cases() {
-    let options = StudyOptions {
+    let options = SimulatedStudyOptions {
         n_cells: 40_000,
         n_donors: 400,
         n_types: 3,
         composition_shift: 1.0,
         ..quiet()
     };
-    let study = Study::new(&options).unwrap();
+    let study = SimulatedStudy::new(&options).unwrap();
     let [conditions, types] =
         ["condition", "cell_type"].map(|name| study.cells().labels(name).unwrap());
     let odds = |cells: &Vec<usize>| {
@@ -157,7 +162,7 @@ fn a_shifted_type_is_more_abundant_in_cases() {
 #[test]
 fn counts_depend_on_the_seed_and_not_on_threads() {
     let totals = |seed, threads| {
-        let study = Study::new(&StudyOptions {
+        let study = SimulatedStudy::new(&SimulatedStudyOptions {
             n_cells: 500,
             n_types: 3,
             seed: Seed(seed),
@@ -196,10 +201,10 @@ fn every_scenario_takes_the_size_asked_for() {
 
 #[test]
 fn the_atlas_has_about_1300_values_a_cell() {
-    let study = Study::new(&StudyOptions {
+    let study = SimulatedStudy::new(&SimulatedStudyOptions {
         n_cells: 400,
         n_types: 10,
-        ..StudyOptions::atlas()
+        ..SimulatedStudyOptions::atlas()
     })
     .unwrap();
     let stored = study.gene_slice(0..study.n_genes()).unwrap().values().len();
@@ -208,7 +213,7 @@ fn the_atlas_has_about_1300_values_a_cell() {
 
 #[test]
 fn options_out_of_range_are_named() {
-    let error = Study::new(&StudyOptions {
+    let error = SimulatedStudy::new(&SimulatedStudyOptions {
         depth: f64::NAN,
         ..quiet()
     })
