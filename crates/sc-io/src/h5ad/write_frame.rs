@@ -1,0 +1,103 @@
+//! Writing `obs` and `var`, and marking elements with their encoding.
+
+use sc_core::{Annotations, Column};
+
+use super::ENCODING;
+use crate::error::{Attempt, Problem};
+use crate::hdf5::{NewDataset, NewGroup};
+
+const VERSION: &str = "encoding-version";
+const INDEX: &str = "_index";
+
+/// Marks a group as holding `encoding`, in the version that anndata has read since 0.8.
+pub(super) fn mark_group(group: NewGroup, encoding: &str) -> Attempt<NewGroup> {
+    let version = match encoding {
+        "dataframe" | "categorical" => "0.2.0",
+        _ => "0.1.0",
+    };
+    group.set_text(ENCODING, encoding)?;
+    group.set_text(VERSION, version)?;
+    Ok(group)
+}
+
+pub(super) fn mark_array(array: NewDataset, encoding: &str) -> Attempt<()> {
+    array.set_text(ENCODING, encoding)?;
+    array.set_text(VERSION, "0.2.0")
+}
+
+/// Fails for a name that HDF5 would take for a path, or anndata for the index.
+pub(super) fn check_name(name: &str) -> Attempt<()> {
+    if matches!(name, "" | "." | INDEX) || name.contains(['/', '\0']) {
+        return Err(Problem::at(name, "cannot be a name in an .h5ad; rename it"));
+    }
+    Ok(())
+}
+
+pub(super) fn write_frame(root: &NewGroup, name: &str, table: &Annotations) -> Attempt<()> {
+    let frame = mark_group(root.group(name)?, "dataframe")?;
+    let names: Vec<_> = table.columns().map(|(name, _)| name).collect();
+    frame.set_text(INDEX, INDEX)?;
+    frame.set_texts("column-order", &names)?;
+    mark_array(frame.texts(INDEX, table.ids())?, "string-array")?;
+    for (name, column) in table.columns() {
+        check_name(name)?;
+        write_column(&frame, name, column)?;
+    }
+    Ok(())
+}
+
+fn write_column(frame: &NewGroup, name: &str, column: &Column) -> Attempt<()> {
+    let shape = [column.len()];
+    match column {
+        Column::Labels(labels) => {
+            let group = mark_group(frame.group(name)?, "categorical")?;
+            group.set_boolean("ordered", false)?;
+            let codes = labels
+                .codes()
+                .map(|code| code.map_or(-1, |code| code as i32));
+            mark_array(
+                group.numbers("codes", &shape, &Vec::from_iter(codes))?,
+                "array",
+            )?;
+            mark_array(group.texts("categories", labels.levels())?, "string-array")
+        }
+        Column::Numbers(values) => {
+            let values: Vec<_> = values.iter().map(|x| x.unwrap_or(f64::NAN)).collect();
+            mark_array(frame.numbers(name, &shape, &values)?, "array")
+        }
+        Column::Integers(values) => write_nullable(
+            frame,
+            name,
+            "nullable-integer",
+            values,
+            |group, name, all| group.numbers(name, &shape, &all),
+        ),
+        Column::Booleans(values) => write_nullable(
+            frame,
+            name,
+            "nullable-boolean",
+            values,
+            |group, name, all| group.booleans(name, all.into_iter()),
+        ),
+    }
+}
+
+/// Writes a plain array if no value is missing, and values with a mask otherwise.
+fn write_nullable<T: Copy + Default>(
+    frame: &NewGroup,
+    name: &str,
+    encoding: &str,
+    values: &[Option<T>],
+    write: impl Fn(&NewGroup, &str, Vec<T>) -> Attempt<NewDataset>,
+) -> Attempt<()> {
+    let filled = values.iter().map(|x| x.unwrap_or_default()).collect();
+    if values.iter().all(Option::is_some) {
+        return mark_array(write(frame, name, filled)?, "array");
+    }
+    let group = mark_group(frame.group(name)?, encoding)?;
+    mark_array(write(&group, "values", filled)?, "array")?;
+    mark_array(
+        group.booleans("mask", values.iter().map(Option::is_none))?,
+        "array",
+    )
+}

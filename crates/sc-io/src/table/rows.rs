@@ -1,0 +1,154 @@
+//! Splitting a table's text into a header and rows of one width.
+
+use csv::StringRecord;
+
+use crate::error::{Attempt, Problem};
+
+pub(super) struct Rows {
+    pub separator: u8,
+    pub header_line: u64,
+    /// A name for each field of a row, which may be empty.
+    pub names: Vec<String>,
+    rows: Vec<StringRecord>,
+}
+
+impl Rows {
+    /// Splits at the one separator that gives every row the header's width.
+    pub fn split(text: &str) -> Attempt<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut separators: Vec<u8> = b"\t,;".to_vec();
+        separators.retain(|&separator| splits_first_lines(text, separator));
+        // R separates quoted labels by spaces, and within them any other separator may occur.
+        let quotes_labels = text.starts_with('"') && text.contains("\" \"");
+        if (separators.is_empty() || quotes_labels) && splits_first_lines(text, b' ') {
+            separators.push(b' ');
+        }
+        let (mut fitting, mut first_problem) = (Vec::new(), None);
+        for separator in separators {
+            match Self::split_at(text, separator) {
+                // Labels hold commas and semicolons far more often than tabs.
+                Ok(rows) if separator == b'\t' => return Ok(rows),
+                Ok(rows) => fitting.push(rows),
+                Err(problem) => first_problem = first_problem.or(Some(problem)),
+            }
+        }
+        // Decimal commas can give each row one field more than a header that has no comma.
+        if fitting.len() > 1 {
+            fitting.retain(|rows| rows.names.iter().filter(|name| !name.is_empty()).count() > 1);
+        }
+        match (fitting.pop(), fitting.is_empty(), first_problem) {
+            (Some(rows), true, _) => Ok(rows),
+            (Some(_), false, _) => Err(Problem(
+                "commas and semicolons both split it evenly; save it with tabs".into(),
+            )),
+            (None, _, Some(problem)) => Err(problem),
+            (None, _, None) => Err(Problem(
+                "it needs a header and two or more columns, separated by tabs, commas or semicolons"
+                    .into(),
+            )),
+        }
+    }
+
+    fn split_at(text: &str, separator: u8) -> Attempt<Self> {
+        let mut records = records(text, separator);
+        let (Some(header), rows) = (records.next(), records.collect::<Vec<_>>()) else {
+            return Err(Problem("it is empty".into()));
+        };
+        let Some(first) = rows.first() else {
+            return Err(Problem("it has a header but no rows".into()));
+        };
+        let header_line = line(text, &header);
+        let mut names: Vec<_> = header.iter().map(|name| name.trim().to_owned()).collect();
+        if lacks_corner(&header, &rows) {
+            names.insert(0, String::new());
+        } else if first.len() != names.len() {
+            return Err(Problem(format!(
+                "line {header_line} has {} fields but line {} has {}; the first line must name \
+                 every column, with no title above it",
+                names.len(),
+                line(text, first),
+                first.len()
+            )));
+        }
+        for row in &rows {
+            check_row(row, &header, names.len())
+                .map_err(|problem| Problem(format!("line {} {problem}", line(text, row))))?;
+        }
+        Ok(Self {
+            separator,
+            header_line,
+            names,
+            rows,
+        })
+    }
+
+    /// One column's fields, without the spaces around them.
+    pub fn fields(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.rows.iter().map(move |row| row[column].trim())
+    }
+}
+
+/// The records that hold anything.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    // Reading valid text from memory with any number of fields has no way to fail.
+    let records = reader.into_records().flatten();
+    records.filter(|record| !record.as_slice().trim().is_empty())
+}
+
+fn splits_first_lines(text: &str, separator: u8) -> bool {
+    records(text, separator)
+        .take(5)
+        .any(|record| record.len() > 1)
+}
+
+/// The line on which a record starts. Its position is that of the line ends before it.
+fn line(text: &str, record: &StringRecord) -> u64 {
+    let position = record
+        .position()
+        .map_or(0, |position| position.byte() as usize);
+    let bytes = text.as_bytes();
+    let skipped = bytes[position..]
+        .iter()
+        .take_while(|byte| b"\r\n".contains(byte));
+    let before = &bytes[..position + skipped.count()];
+    let count = |end| before.iter().filter(|&&byte| byte == end).count();
+    1 + count(b'\n').max(count(b'\r')) as u64
+}
+
+/// Whether this is R's header, which has no field above the row names.
+///
+/// A title above two columns, and rows that end in a separator, have the same widths.
+fn lacks_corner(header: &StringRecord, rows: &[StringRecord]) -> bool {
+    let is_title = header.len() == 1 && header[0].contains([' ', '=', '#', ':']);
+    let is_used = |row: &StringRecord| row.get(header.len()).is_some_and(|x| !x.trim().is_empty());
+    rows[0].len() == header.len() + 1 && !is_title && rows.iter().any(is_used)
+}
+
+fn check_row(row: &StringRecord, header: &StringRecord, width: usize) -> Result<(), String> {
+    if row.as_slice().contains(['\n', '\r']) {
+        return Err("has a quote that is not closed on that line".into());
+    }
+    if row.len() != width {
+        return Err(format!(
+            "has {} fields where the others have {width}; \
+             quote any label that holds the separator, and leave missing ones empty",
+            row.len()
+        ));
+    }
+    if row == header {
+        return Err("repeats the header; remove it".into());
+    }
+    let has_stray_quotes = |field: &&str| field.starts_with(' ') && field.trim().starts_with('"');
+    match row.iter().find(has_stray_quotes) {
+        Some(field) => Err(format!(
+            "has a space before the quotes of {}; remove it",
+            field.trim()
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,90 @@
+use std::fs;
+use std::path::Path;
+
+use rand::RngExt;
+use sc_core::{CellSource, Scale, Seed};
+use sc_io::DataFile;
+
+use crate::{assert_refused, fixture};
+
+fn read(path: &Path, matrix: &str) -> sc_io::Result<Vec<f64>> {
+    Ok(DataFile::open(path)?
+        .matrix(matrix, Scale::Counts)?
+        .cell_totals()?)
+}
+
+#[test]
+fn trap_10_a_bad_value_is_refused_by_cell_and_gene() {
+    for (layer, value) in [("nan", "NaN"), ("infinite", "inf"), ("negative", "-1")] {
+        let expected = format!("cell `cell1`, gene `LYZ` holds {value}");
+        assert_refused(read(&fixture("damaged.h5ad"), layer), &expected);
+    }
+}
+
+#[test]
+fn trap_12_bad_offsets_indices_shapes_and_chunks_are_refused() {
+    for (layer, expected) in [
+        ("offsets", "offset 2 falls from 2 to -5"),
+        (
+            "short",
+            "`layers/short/indices` has the shape [15], not [16]",
+        ),
+        (
+            "index",
+            "`layers/index` is damaged: index 9 lies outside 0..4",
+        ),
+        ("shape", "but the file names 6 cells and 4 genes"),
+        (
+            "huge",
+            "declares the shape [10000000000000], more than a file of",
+        ),
+        ("chunk", "`layers/chunk/data` is damaged"),
+    ] {
+        assert_refused(read(&fixture("damaged.h5ad"), layer), expected);
+    }
+    assert_refused(
+        DataFile::open(fixture("many_cells.h5ad")),
+        "more than a file of",
+    );
+}
+
+#[test]
+fn trap_12_a_truncated_file_is_refused() {
+    let whole = fs::read(fixture("columns.h5ad")).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for length in (8..whole.len()).step_by(499).chain([whole.len() - 1]) {
+        fs::write(&file, &whole[..length]).unwrap();
+        assert_refused(DataFile::open(&file), "truncated or damaged");
+    }
+}
+
+#[test]
+fn other_things_are_told_from_damaged_files() {
+    assert_refused(
+        DataFile::open(fixture("describe.py")),
+        "it is not an .h5ad file",
+    );
+    assert_refused(DataFile::open(fixture("")), "it is not a file");
+    assert_refused(DataFile::open(fixture("absent.h5ad")), "absent.h5ad");
+}
+
+#[test]
+fn overwritten_bytes_never_cause_a_panic() {
+    let mut generator = Seed(1).generator();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (name, matrix) in [("columns.h5ad", "X"), ("layouts.h5ad", "gzip")] {
+        let whole = fs::read(fixture(name)).unwrap();
+        let used: Vec<_> = (0..whole.len()).filter(|&at| whole[at] != 0).collect();
+        let mut n_refused = 0;
+        for _ in 0..300 {
+            let mut bytes = whole.clone();
+            for _ in 0..4 {
+                let at = used[generator.random_range(0..used.len())] + generator.random_range(0..4);
+                bytes[at % whole.len()] = generator.random();
+            }
+            fs::write(&file, bytes).unwrap();
+            n_refused += usize::from(read(file.path(), matrix).is_err());
+        }
+        assert!(n_refused > 10, "the damage must reach what is read");
+    }
+}
