@@ -1,6 +1,6 @@
 //! Some of the cells of a source.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use crate::{Block, CellSource, Extent, Layout, Result, Scale};
 
@@ -16,15 +16,43 @@ use crate::{Block, CellSource, Extent, Layout, Result, Scale};
 /// # Ok::<(), sc_core::Error>(())
 /// ```
 pub struct Subset<'a> {
-    source: &'a dyn CellSource,
+    source: Held<'a>,
     cells: Vec<usize>,
     /// For each cell of the source, and its end: how many chosen cells come before it.
     rank: Vec<u32>,
 }
 
+enum Held<'a> {
+    Borrowed(&'a dyn CellSource),
+    Owned(Box<dyn CellSource + Send>),
+}
+
+impl<'a> Deref for Held<'a> {
+    type Target = dyn CellSource + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Borrowed(source) => *source,
+            Self::Owned(source) => source.as_ref(),
+        }
+    }
+}
+
 impl<'a> Subset<'a> {
     /// Chooses the cells for which `keep` is true.
-    pub fn new(source: &'a dyn CellSource, mut keep: impl FnMut(usize) -> bool) -> Self {
+    pub fn new(source: &'a dyn CellSource, keep: impl FnMut(usize) -> bool) -> Self {
+        Self::of(Held::Borrowed(source), keep)
+    }
+
+    /// As [`new`](Self::new), but takes the source with it.
+    pub fn owning(
+        source: impl CellSource + Send + 'static,
+        keep: impl FnMut(usize) -> bool,
+    ) -> Self {
+        Self::of(Held::Owned(Box::new(source)), keep)
+    }
+
+    fn of(source: Held<'a>, mut keep: impl FnMut(usize) -> bool) -> Self {
         let (mut cells, mut rank) = (Vec::new(), vec![0]);
         for cell in 0..source.n_cells() {
             if keep(cell) {

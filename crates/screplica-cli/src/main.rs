@@ -3,6 +3,7 @@
 
 mod args;
 mod commands;
+mod data;
 mod error;
 mod output;
 mod plot;

@@ -10,6 +10,11 @@
 //! assert_eq!(Labels::from_names(["case", "control", "case"]).counts(), [2, 1]);
 //! ```
 
+#[cfg(feature = "io")]
+pub mod dataset;
+
+#[cfg(feature = "io")]
+pub use dataset::{Dataset, DatasetOptions, Filter};
 pub use sc_core as core;
 pub use sc_core::*;
 #[cfg(feature = "io")]

@@ -1,0 +1,127 @@
+//! The arguments with which every command names its data.
+
+use std::path::PathBuf;
+
+use screplica::dataset::{Content, Join, LogBase};
+use screplica::io::SkippedColumn;
+use screplica::{CellSource, Dataset, DatasetOptions, Filter};
+
+use crate::error::Result;
+use crate::output::Exclusion;
+use crate::run::Run;
+use crate::text;
+
+/// A file, and which of its matrices, labels and cells to use.
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// The cells, as an .h5ad file
+    #[arg(value_name = "DATA")]
+    pub data: PathBuf,
+
+    /// Matrix to use: X, raw or a layer's name [default: the one that holds counts]
+    #[arg(long, value_name = "NAME", help_heading = "Data")]
+    layer: Option<String>,
+
+    /// CSV or TSV of more labels, with a row for each cell id or donor
+    #[arg(long, value_name = "TABLE", help_heading = "Data")]
+    obs: Option<PathBuf>,
+
+    /// Keep only these cells; repeat it to allow more values or to filter on more columns
+    #[arg(long = "where", value_name = "COL=VALUE", help_heading = "Data")]
+    filters: Vec<Filter>,
+}
+
+impl DataArgs {
+    /// Opens the counts, and notes in `run` which they are and what was left out.
+    pub fn open(&self, run: &mut Run) -> Result<Dataset> {
+        self.open_with(run, &self.options())
+    }
+
+    /// As [`open`](Self::open), but takes log-normalised values if there are no counts.
+    pub fn open_accepting_log(&self, run: &mut Run) -> Result<Dataset> {
+        let mut options = self.options();
+        options.accept_log = true;
+        self.open_with(run, &options)
+    }
+
+    /// The same choices for the library.
+    pub fn options(&self) -> DatasetOptions {
+        DatasetOptions {
+            layer: self.layer.clone(),
+            obs: self.obs.clone(),
+            filters: self.filters.clone(),
+            accept_log: false,
+        }
+    }
+
+    fn open_with(&self, run: &mut Run, options: &DatasetOptions) -> Result<Dataset> {
+        run.input(&self.data);
+        self.obs.iter().for_each(|table| run.input(table));
+        let dataset = Dataset::open(&self.data, options)?;
+        let provenance = dataset.provenance();
+
+        let cells = text::plural(dataset.n_cells(), "cell");
+        let genes = text::plural(dataset.n_genes(), "gene");
+        run.fact("data", format!("{}: {cells}, {genes}", self.data.display()));
+        run.fact(
+            "matrix",
+            format!("{} ({})", provenance.matrix, provenance.content),
+        );
+        if provenance.content == Content::Log(LogBase::Unknown) {
+            run.warn("The values were taken for natural logs from their size alone.");
+        }
+        if let Some(join) = &provenance.join {
+            run.fact("labels", describe_join(join));
+        }
+        for warning in warnings(provenance.join.as_ref(), &provenance.renamed_genes) {
+            run.warn(warning);
+        }
+        let filters = format!("not chosen by --where {}", text::list(&self.filters, 4));
+        run.exclude(Exclusion::counted(
+            "cell",
+            provenance.n_filtered_out,
+            filters,
+        ));
+        for SkippedColumn { name, reason } in &provenance.skipped_columns {
+            run.exclude(Exclusion::named("column", [name], reason));
+        }
+        Ok(dataset)
+    }
+}
+
+/// Which columns a label table gave, and by what it was joined.
+pub fn describe_join(join: &Join) -> String {
+    let key = join.by.as_deref().unwrap_or("cell id");
+    let mut phrase = format!("{} from --obs, joined by {key}", text::list(&join.added, 6));
+    if !join.replaced.is_empty() {
+        phrase += &format!(", replacing the file's {}", text::list(&join.replaced, 6));
+    }
+    phrase
+}
+
+/// What the user should know about the label table and the genes' names, in sentences.
+pub fn warnings(join: Option<&Join>, renamed_genes: &[String]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(join) = join {
+        if join.n_unmatched_cells > 0 {
+            let cells = text::plural(join.n_unmatched_cells, "cell");
+            warnings.push(format!(
+                "The --obs table has no row for {cells}, left unlabelled."
+            ));
+        }
+        if !join.unmatched_rows.is_empty() {
+            let rows = text::list(&join.unmatched_rows, 3);
+            warnings.push(format!(
+                "No cell matches these rows of the --obs table: {rows}."
+            ));
+        }
+        warnings.extend(join.doubts.iter().cloned());
+    }
+    if !renamed_genes.is_empty() {
+        let genes = text::list(renamed_genes, 3);
+        warnings.push(format!(
+            "Genes that repeat a name are told apart as {genes}."
+        ));
+    }
+    warnings
+}

@@ -1,0 +1,60 @@
+//! A file's cells after the label table is joined and the filters are applied.
+
+use std::sync::Arc;
+
+use sc_core::{Annotations, Column, Labels};
+use sc_io::DataFile;
+
+use super::{DatasetOptions, Join, Result, filter, join};
+
+pub(super) struct Cells {
+    /// Those of the cells that are kept.
+    pub annotations: Arc<Annotations>,
+    /// For each cell of the file, whether it passes the filters.
+    pub kept: Vec<bool>,
+    pub join: Option<Join>,
+}
+
+impl Cells {
+    pub fn read(file: &DataFile, options: &DatasetOptions) -> Result<Self> {
+        let mut annotations = Arc::clone(file.cells());
+        let join = options.obs.as_ref();
+        let join = join
+            .map(|path| join::join(Arc::make_mut(&mut annotations), path))
+            .transpose()?;
+        let kept = filter::passing(&annotations, &options.filters)?;
+        if kept.contains(&false) {
+            annotations = Arc::new(select(&annotations, &kept)?);
+        }
+        Ok(Self {
+            annotations,
+            kept,
+            join,
+        })
+    }
+}
+
+/// Labels that only the cells left out had go too, or results would list them as empty groups.
+fn select(cells: &Annotations, kept: &[bool]) -> Result<Annotations> {
+    let rows: Vec<_> = (0..kept.len()).filter(|&cell| kept[cell]).collect();
+    let mut selected = cells.select(&rows);
+    for (name, column) in cells.columns() {
+        if let Column::Labels(labels) = column {
+            selected.insert(name, Column::Labels(without_unused(&labels.select(&rows))?))?;
+        }
+    }
+    Ok(selected)
+}
+
+/// The same labels in the same order, less the levels that no item has.
+pub(super) fn without_unused(labels: &Labels) -> Result<Labels> {
+    let (mut levels, mut new_codes) = (Vec::new(), Vec::new());
+    for (level, count) in labels.levels().iter().zip(labels.counts()) {
+        new_codes.push(levels.len());
+        if count > 0 {
+            levels.push(level.clone());
+        }
+    }
+    let codes = labels.codes().map(|code| code.map(|code| new_codes[code]));
+    Ok(Labels::from_codes(levels, codes)?)
+}

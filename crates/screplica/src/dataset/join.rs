@@ -1,0 +1,294 @@
+//! Adding a table's columns to the cells, by cell id or by a column such as the donor.
+//!
+//! The key is the table's leftmost column that identifies its rows and matches something. It is
+//! matched to the cells' column of the same name, or else to whichever of the cell ids and columns
+//! it covers best. Bare numbers match by chance, as row numbers do cluster numbers, so they must
+//! have the same name or be exactly cell ids.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use sc_core::{Annotations, Column, Labels};
+
+use super::{Error, Result};
+
+/// How a label table was joined to the cells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Join {
+    /// The cells' column that the table's key matched, or `None` for the cell ids.
+    pub by: Option<String>,
+    /// The columns that the table gave.
+    pub added: Vec<String>,
+    /// Those among them that took the place of the file's own.
+    pub replaced: Vec<String>,
+    /// The number of cells without a row, which have no value in those columns.
+    pub n_unmatched_cells: usize,
+    /// The keys of rows that no cell has.
+    pub unmatched_rows: Vec<String>,
+    /// Labels that may be slips, in a sentence each.
+    pub doubts: Vec<String>,
+}
+
+/// Each item's value in a column, or its id if the column has no name.
+struct Keys<'a> {
+    name: Option<&'a str>,
+    labels: Labels,
+}
+
+impl Keys<'_> {
+    fn are_numbers(&self) -> bool {
+        self.labels
+            .levels()
+            .iter()
+            .all(|level| level.parse::<u64>().is_ok())
+    }
+}
+
+/// The ids, and then the columns that could identify something.
+fn keys(table: &Annotations) -> impl Iterator<Item = Keys<'_>> {
+    let ids = table.ids().iter().map(|id| (!id.is_empty()).then_some(id));
+    let ids = Keys {
+        name: None,
+        labels: Labels::from_optional_names(ids),
+    };
+    let columns = table.columns();
+    let columns =
+        columns.filter(|(_, column)| matches!(column, Column::Labels(_) | Column::Integers(_)));
+    [ids].into_iter().chain(columns.map(|(name, column)| Keys {
+        name: Some(name),
+        labels: column.to_labels(),
+    }))
+}
+
+/// A key of the table, matched to the cells.
+struct Match<'a> {
+    target: &'a Keys<'a>,
+    /// For each cell, the code of its key.
+    codes: Vec<Option<usize>>,
+    n_matched: usize,
+}
+
+impl<'a> Match<'a> {
+    fn new(key: &Keys<'_>, target: &'a Keys<'a>) -> Self {
+        let known: HashMap<_, _> = key.labels.levels().iter().zip(0..).collect();
+        let levels = target.labels.levels().iter();
+        let translated: Vec<_> = levels.map(|level| known.get(level).copied()).collect();
+        let codes: Vec<_> = target
+            .labels
+            .codes()
+            .map(|code| translated[code?])
+            .collect();
+        Self {
+            target,
+            n_matched: codes.iter().flatten().count(),
+            codes,
+        }
+    }
+
+    fn unmatched_keys<'k>(&self, key: &'k Keys<'_>) -> Vec<&'k String> {
+        let used: HashSet<_> = self.codes.iter().flatten().collect();
+        let levels = key.labels.levels().iter().enumerate();
+        levels
+            .filter(|(code, _)| !used.contains(code))
+            .map(|(_, level)| level)
+            .collect()
+    }
+}
+
+pub(super) fn join(cells: &mut Annotations, path: &Path) -> Result<Join> {
+    let table = sc_io::read_table(path)?;
+    let (rows, mut join) = find_rows(cells, &table).map_err(|problem| Error::Join {
+        path: path.to_owned(),
+        problem,
+    })?;
+    for name in &join.added {
+        let column = table.column(name)?;
+        if cells.column(name).is_ok() {
+            join.replaced.push(name.clone());
+        }
+        join.doubts.extend(doubt(name, column));
+        cells.insert(name, spread(column, &rows)?)?;
+    }
+    Ok(join)
+}
+
+/// Each cell's row of the table.
+fn find_rows(
+    cells: &Annotations,
+    table: &Annotations,
+) -> Result<(Vec<Option<usize>>, Join), String> {
+    let targets: Vec<_> = keys(cells).collect();
+    let mut candidates: Vec<_> = keys(table).collect();
+    // A first column with a heading is both the ids and a column.
+    if candidates
+        .get(1)
+        .is_some_and(|first| first.labels.names().eq(candidates[0].labels.names()))
+    {
+        candidates.remove(0);
+    }
+    let is_row_numbers = |key: &Keys<'_>| key.name.is_none() && key.are_numbers();
+    if candidates.len() > 1 && is_row_numbers(&candidates[0]) && table.len() < cells.len() {
+        candidates.rotate_left(1);
+    }
+    let mut first_conflict = None;
+    for key in &candidates {
+        let Some(found) = best_match(key, &targets) else {
+            continue;
+        };
+        let row_of_code = match row_of_each_key(key, table) {
+            Ok(rows) => rows,
+            Err(conflict) => {
+                first_conflict = first_conflict.or(Some(conflict));
+                continue;
+            }
+        };
+        let found = found?;
+        check_cells(key, &found)?;
+        let names = table.columns().map(|(name, _)| name);
+        let is_key = |name| key.name == Some(name) && found.target.name == Some(name);
+        let join = Join {
+            by: found.target.name.map(str::to_owned),
+            added: names
+                .filter(|&name| !is_key(name))
+                .map(str::to_owned)
+                .collect(),
+            replaced: Vec::new(),
+            n_unmatched_cells: cells.len() - found.n_matched,
+            unmatched_rows: found.unmatched_keys(key).into_iter().cloned().collect(),
+            doubts: Vec::new(),
+        };
+        let rows = found.codes.iter().map(|&code| Some(row_of_code[&code?]));
+        return Ok((rows.collect(), join));
+    }
+    Err(first_conflict.unwrap_or_else(|| {
+        format!(
+            "its ids, such as `{}`, are not the cells', such as `{}`; to join by donor, give a \
+             column the name and labels that it has in the data",
+            table.ids()[0],
+            cells.ids().first().map_or("", String::as_str)
+        )
+    }))
+}
+
+fn best_match<'a>(key: &Keys<'_>, targets: &'a [Keys<'a>]) -> Option<Result<Match<'a>, String>> {
+    let matches = targets.iter().map(|target| Match::new(key, target));
+    let mut matches: Vec<_> = matches.filter(|found| found.n_matched > 0).collect();
+    let has_name = |found: &Match<'_>| {
+        let names = key.name.zip(found.target.name);
+        names.is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+    };
+    if matches.iter().any(has_name) {
+        matches.retain(has_name);
+    } else if key.are_numbers() {
+        matches.retain(|found| {
+            let covers_most = 2 * found.n_matched > found.codes.len();
+            found.target.name.is_none() && covers_most && found.unmatched_keys(key).is_empty()
+        });
+    }
+    let most = matches.iter().map(|found| found.n_matched).max()?;
+    matches.retain(|found| found.n_matched == most);
+    let best = matches.remove(0);
+    Some(
+        match matches.iter().find(|other| other.codes != best.codes) {
+            None => Ok(best),
+            Some(other) => Err(format!(
+                "its ids fit both `{}` and `{}`; head them with the name of the one that is meant",
+                best.target.name.unwrap_or("the cell ids"),
+                other.target.name.unwrap_or_default()
+            )),
+        },
+    )
+}
+
+/// A key may be repeated only by rows that say the same.
+fn row_of_each_key(key: &Keys<'_>, table: &Annotations) -> Result<HashMap<usize, usize>, String> {
+    let mut rows = HashMap::new();
+    for (row, code) in key.labels.codes().enumerate() {
+        let Some(code) = code else { continue };
+        let Entry::Occupied(earlier) = rows.entry(code) else {
+            rows.insert(code, row);
+            continue;
+        };
+        let differs = |column: &Column| match column {
+            Column::Labels(labels) => labels.code(row) != labels.code(*earlier.get()),
+            numbers => numbers.select(&[row]) != numbers.select(&[*earlier.get()]),
+        };
+        if let Some((name, _)) = table.columns().find(|(_, column)| differs(column)) {
+            let id = &key.labels.levels()[code];
+            return Err(format!("two rows for `{id}` differ in `{name}`; keep one"));
+        }
+    }
+    Ok(rows)
+}
+
+/// Fails where cells would silently get the wrong row, or none because of a slip.
+fn check_cells(key: &Keys<'_>, found: &Match<'_>) -> Result<(), String> {
+    let labels = &found.target.labels;
+    if found.target.name.is_none() {
+        let counts = labels.counts();
+        let is_repeated = |&cell: &usize| labels.code(cell).is_some_and(|code| counts[code] > 1);
+        let mut matched = (0..labels.len()).filter(|&cell| found.codes[cell].is_some());
+        if let Some(id) = matched.find(is_repeated).and_then(|cell| labels.name(cell)) {
+            return Err(format!(
+                "several cells have the id `{id}`; make the ids unique"
+            ));
+        }
+    }
+    // Spreadsheets drop leading zeros.
+    let blur = |text: &str| text.trim().trim_start_matches('0').to_lowercase();
+    let unused: HashMap<_, _> = found
+        .unmatched_keys(key)
+        .into_iter()
+        .map(|id| (blur(id), id))
+        .collect();
+    let unmatched = labels
+        .names()
+        .zip(&found.codes)
+        .filter(|(_, code)| code.is_none());
+    for name in unmatched.filter_map(|(name, _)| name) {
+        if let Some(id) = unused.get(&blur(name)) {
+            return Err(format!(
+                "it has `{id}` where the data has `{name}`; spell them alike"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn spread(column: &Column, rows: &[Option<usize>]) -> Result<Column> {
+    fn pick<T: Copy>(values: &[Option<T>], rows: &[Option<usize>]) -> Vec<Option<T>> {
+        rows.iter().map(|&row| values[row?]).collect()
+    }
+    Ok(match column {
+        Column::Labels(labels) => {
+            let codes = rows.iter().map(|&row| labels.code(row?));
+            let labels = Labels::from_codes(labels.levels().to_vec(), codes)?;
+            Column::Labels(super::cells::without_unused(&labels)?)
+        }
+        Column::Integers(values) => Column::Integers(pick(values, rows)),
+        Column::Numbers(values) => Column::Numbers(pick(values, rows)),
+        Column::Booleans(values) => Column::Booleans(pick(values, rows)),
+    })
+}
+
+fn doubt(name: &str, column: &Column) -> Option<String> {
+    let Column::Labels(labels) = column else {
+        return None;
+    };
+    let mut seen = HashMap::new();
+    for level in labels.levels() {
+        let blurred: String = level.to_lowercase().split_whitespace().collect();
+        if let Some(twin) = seen.insert(blurred, level) {
+            return Some(format!(
+                "In `{name}`, `{twin}` and `{level}` are two different labels."
+            ));
+        }
+    }
+    let missing = ["na", "n/a", "#n/a", "nan"]
+        .iter()
+        .find_map(|&word| seen.get(word))?;
+    Some(format!(
+        "In `{name}`, `{missing}` is a label; a missing value is an empty field."
+    ))
+}

@@ -1,0 +1,206 @@
+//! From a file to what an analysis takes: the right matrix, the cells' labels and unique gene names.
+//!
+//! Opening reads the annotations and a few blocks of the matrix, from which it tells counts from
+//! other values. The rest stays on disk, and is checked as an analysis reads it.
+
+mod cells;
+mod choice;
+mod content;
+mod error;
+mod filter;
+mod join;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sc_core::{Annotations, Block, CellSource, Extent, Scale, Subset, forward_to_source};
+use sc_io::{DataFile, SkippedColumn};
+
+use cells::Cells;
+pub use choice::Candidate;
+pub use content::{Content, LogBase};
+pub use error::{Error, Result};
+pub use filter::Filter;
+pub use join::Join;
+
+/// Which matrix, labels and cells a [`Dataset`] has.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DatasetOptions {
+    /// `X`, `raw` or a layer's name. By default, the matrix that holds counts.
+    pub layer: Option<String>,
+    /// A table whose columns are added to the cells', joined by cell id or by a column such as the donor.
+    pub obs: Option<PathBuf>,
+    /// Keeps the cells that, in each column named, have one of the values given for it.
+    pub filters: Vec<Filter>,
+    /// Takes log-normalised values if no matrix holds counts, or if `layer` names them.
+    pub accept_log: bool,
+}
+
+/// Which part of its file a [`Dataset`] is, and what was left out or changed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Provenance {
+    /// The matrix in use: `X`, `raw` or `layers/NAME`.
+    pub matrix: String,
+    /// What it holds.
+    pub content: Content,
+    /// The other matrices that had to be looked at.
+    pub passed_over: Vec<Candidate>,
+    /// How the label table was joined, if there is one.
+    pub join: Option<Join>,
+    /// The number of cells that the filters left out.
+    pub n_filtered_out: usize,
+    /// The new names of genes whose name an earlier gene has.
+    pub renamed_genes: Vec<String>,
+    /// The cells' columns that could not be read.
+    pub skipped_columns: Vec<SkippedColumn>,
+}
+
+/// A file's cells, ready for any analysis: it is a [`CellSource`].
+///
+/// ```
+/// use screplica::{Annotations, CellSource, Counts, Dataset, DatasetOptions, Silent, io};
+///
+/// let folder = tempfile::tempdir()?;
+/// let (path, labels) = (folder.path().join("study.h5ad"), folder.path().join("labels.csv"));
+/// let counts = Counts::new(ndarray::array![[1, 3], [2, 5]]);
+/// let cells = Annotations::new(vec!["c1".into(), "c2".into()]);
+/// let genes = Annotations::new(vec!["TBCE".into(), "TBCE".into()]);
+/// io::write_h5ad(&path, &counts, &cells, &genes, &Default::default(), &Silent)?;
+/// std::fs::write(&labels, "barcode,type\nc2,B\nc1,T\n")?;
+///
+/// let options = DatasetOptions {
+///     obs: Some(labels),
+///     filters: vec!["type=B".parse()?],
+///     ..Default::default()
+/// };
+/// let dataset = Dataset::open(&path, &options)?;
+/// assert_eq!(dataset.cells().ids(), ["c2"]);
+/// assert_eq!(dataset.genes(), ["TBCE", "TBCE-1"]);
+/// assert_eq!(dataset.cell_totals()?, [7.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Dataset {
+    source: Subset<'static>,
+    cells: Arc<Annotations>,
+    genes: Annotations,
+    provenance: Provenance,
+}
+
+impl Dataset {
+    /// Opens an `.h5ad`.
+    ///
+    /// # Errors
+    /// If a file cannot be read, no single matrix suits, the table fits no cells, or no cell is left.
+    pub fn open(path: impl AsRef<Path>, options: &DatasetOptions) -> Result<Self> {
+        let file = DataFile::open(path)?;
+        let cells = Cells::read(&file, options)?;
+        let choice = choice::choose(&file, options)?;
+        let (genes, renamed_genes) = with_unique_ids(choice.matrix.genes())?;
+        let provenance = Provenance {
+            matrix: choice.matrix.name().to_owned(),
+            content: choice.content,
+            passed_over: choice.passed_over,
+            join: cells.join,
+            n_filtered_out: file.cells().len() - cells.annotations.len(),
+            renamed_genes,
+            skipped_columns: file.skipped_columns().to_vec(),
+        };
+        Ok(Self {
+            source: Subset::owning(choice.matrix, |cell| cells.kept[cell]),
+            cells: cells.annotations,
+            genes,
+            provenance,
+        })
+    }
+
+    /// The cells' ids and columns.
+    pub fn cells(&self) -> &Annotations {
+        &self.cells
+    }
+
+    /// The genes' names, no two alike: the second `TBCE` is `TBCE-1`.
+    pub fn genes(&self) -> &[String] {
+        self.genes.ids()
+    }
+
+    /// The genes' columns, with [`genes`](Self::genes) as ids.
+    pub fn gene_annotations(&self) -> &Annotations {
+        &self.genes
+    }
+
+    /// Which matrix this is, and what was left out or changed.
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
+    }
+
+    /// Each cell's sequencing depth from a column, for a gene panel whose own totals would mislead.
+    ///
+    /// # Errors
+    /// If there is no such column, or it lacks a number of zero or more for some cell.
+    pub fn depths(&self, column: &str) -> Result<Vec<f64>> {
+        let refuse = |problem: String| Error::Depth {
+            column: column.to_owned(),
+            problem,
+        };
+        let depths = self.cells.column(column)?.to_numbers();
+        let depths = depths.map_err(|error| refuse(error.to_string()))?;
+        let check = |(depth, id): (Option<f64>, &String)| match depth {
+            Some(depth) if depth >= 0.0 => Ok(depth),
+            Some(depth) => Err(refuse(format!("cell `{id}` has {depth}"))),
+            None => Err(refuse(format!("cell `{id}` has none"))),
+        };
+        depths
+            .into_iter()
+            .zip(self.cells.ids())
+            .map(check)
+            .collect()
+    }
+}
+
+impl CellSource for Dataset {
+    forward_to_source! {
+        fn n_cells() -> usize;
+        fn n_genes() -> usize;
+        fn scale() -> Scale;
+        fn n_blocks() -> usize;
+        fn extent(index) -> Extent;
+        fn describe_cell(cell) -> String;
+    }
+
+    fn describe_gene(&self, gene: usize) -> String {
+        format!("`{}`", self.genes()[gene])
+    }
+
+    fn load(&self, index: usize, block: &mut Block) -> sc_core::Result<()> {
+        self.source.load(index, block)?;
+        if let Content::Log(base @ (LogBase::Two | LogBase::Ten)) = self.provenance.content {
+            let factor = base.ln();
+            block.map_values(|_, _, x| x * factor);
+        }
+        Ok(())
+    }
+}
+
+/// Gives each repeat of an id the next suffix that is free, and lists the new ids.
+fn with_unique_ids(table: &Annotations) -> Result<(Annotations, Vec<String>)> {
+    let taken: HashSet<_> = table.ids().iter().collect();
+    let mut last_suffix = HashMap::<&str, usize>::new();
+    let (mut ids, mut renamed) = (table.ids().to_vec(), Vec::new());
+    for (id, original) in ids.iter_mut().zip(table.ids()) {
+        let Some(suffix) = last_suffix.get_mut(original.as_str()) else {
+            last_suffix.insert(original, 0);
+            continue;
+        };
+        while taken.contains(id) {
+            *suffix += 1;
+            *id = format!("{original}-{suffix}");
+        }
+        renamed.push(id.clone());
+    }
+    let mut unique = Annotations::new(ids);
+    for (name, column) in table.columns() {
+        unique.insert(name, column.clone())?;
+    }
+    Ok((unique, renamed))
+}

@@ -1,0 +1,160 @@
+use screplica::dataset::Result;
+use screplica::{Annotations, CellSource, Dataset, DatasetOptions};
+use tempfile::TempDir;
+
+use crate::support::{refusal, table, write_study};
+
+fn cells(ids: &str) -> Annotations {
+    let columns = [
+        ("donor", "01 1 NA d4"),
+        ("cluster", "1 0 2 0"),
+        ("type", "T B T -"),
+    ];
+    table(ids, &columns)
+}
+
+fn open(ids: &str, labels: Option<&str>, filters: &[&str]) -> Result<Dataset> {
+    let folder = TempDir::new().unwrap();
+    let obs = labels.map(|text| {
+        let path = folder.path().join("labels.csv");
+        std::fs::write(&path, text).unwrap();
+        path
+    });
+    let options = DatasetOptions {
+        obs,
+        filters: filters.iter().map(|text| text.parse().unwrap()).collect(),
+        ..DatasetOptions::default()
+    };
+    Dataset::open(write_study(&folder, &cells(ids), "A"), &options)
+}
+
+fn words(dataset: &Dataset, column: &str) -> String {
+    let labels = dataset.cells().labels(column).unwrap();
+    labels
+        .names()
+        .map(|name| name.unwrap_or("-"))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn trap_15_genes_with_one_name_are_told_apart() {
+    let folder = TempDir::new().unwrap();
+    let path = write_study(&folder, &cells("a b c d"), "A A A-1 B A A-1");
+    let dataset = Dataset::open(path, &DatasetOptions::default()).unwrap();
+    assert_eq!(dataset.genes(), ["A", "A-2", "A-1", "B", "A-3", "A-1-1"]);
+    assert_eq!(dataset.provenance().renamed_genes, ["A-2", "A-3", "A-1-1"]);
+}
+
+#[test]
+fn trap_16_a_table_joins_by_cell_or_donor_with_labels_as_typed() {
+    for (ids, text, by) in [
+        ("a b c d", "barcode,x\nc,r\nb,q\na,p\nz,s\n", None),
+        ("a b c d", "x\nc\tr\nb\tq\na\tp\na\tp\n", None),
+        ("0 1 2 3", ",x\n2,r\n1,q\n0,p\n", None),
+        ("a b c d", "patient,x\nNA,r\n1,q\n01,p\n", Some("donor")),
+        ("a b c d", "x,Donor\nr,NA\nq,1\np,01\n", Some("donor")),
+        (
+            "a b c d",
+            ",donor,x\n0,NA,r\n1,1,q\n2,01,p\n",
+            Some("donor"),
+        ),
+        (
+            "0 1 2 3",
+            ",donor,x\n0,NA,r\n1,1,q\n2,01,p\n",
+            Some("donor"),
+        ),
+        (
+            "a b c d",
+            "type,donor,x\nT,NA,r\nB,1,q\nT,01,p\n",
+            Some("donor"),
+        ),
+    ] {
+        let dataset = open(ids, Some(text), &[]).unwrap();
+        let join = dataset.provenance().join.as_ref().unwrap();
+        assert_eq!(words(&dataset, "x"), "p q r -", "{text}");
+        assert_eq!(
+            (join.by.as_deref(), join.n_unmatched_cells),
+            (by, 1),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_join_that_could_mislabel_cells_is_refused() {
+    for (ids, text, expected) in [
+        (
+            "a b c d",
+            "id,x\na,p\na,q\n",
+            "two rows for `a` differ in `x`",
+        ),
+        (
+            "a b c d",
+            "id,x\na,p\nB,q\n",
+            "it has `B` where the data has `b`",
+        ),
+        (
+            "a a c d",
+            "id,x\na,p\nc,q\n",
+            "several cells have the id `a`",
+        ),
+        (
+            "a b c d",
+            "id,x\na-1,p\n",
+            "such as `a-1`, are not the cells', such as `a`",
+        ),
+        ("0 1 2 3", ",x\n1,p\n2,q\n3,r\n4,s\n", "are not the cells'"),
+        (
+            "a b c d",
+            "id,x\nB,p\nd4,q\n",
+            "fit both `donor` and `type`",
+        ),
+    ] {
+        let message = refusal(open(ids, Some(text), &[]));
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn replaced_columns_and_likely_slips_are_recorded() {
+    let dataset = open("a b c d", Some("id,type\na,NK\nb,nk\nc,B\nd,B\ne,B\n"), &[]).unwrap();
+    let join = dataset.provenance().join.as_ref().unwrap();
+    assert_eq!(words(&dataset, "type"), "NK nk B B");
+    assert_eq!(join.replaced, ["type"]);
+    assert_eq!(join.unmatched_rows, ["e"]);
+    assert_eq!(
+        join.doubts,
+        ["In `type`, `NK` and `nk` are two different labels."]
+    );
+}
+
+#[test]
+fn filters_allow_any_value_of_a_column_and_demand_every_column() {
+    let filters = ["donor=01", "type=T", "donor=NA", "donor=1", "age=30.0"];
+    let dataset = open(
+        "a b c d",
+        Some("id,age\na,30\nb,30\nc,30\nd,40\n"),
+        &filters,
+    )
+    .unwrap();
+    assert_eq!(dataset.cells().ids(), ["a", "c"]);
+    assert_eq!(dataset.cell_totals().unwrap(), [1.0, 3.0]);
+    assert_eq!(dataset.cells().labels("type").unwrap().levels(), ["T"]);
+    assert_eq!(dataset.provenance().n_filtered_out, 2);
+
+    assert_eq!(
+        refusal(open("a b c d", None, &["type=t"])),
+        "no label `t`; did you mean `T`?"
+    );
+    let none = refusal(open("a b c d", None, &["type=B", "donor=01"]));
+    assert_eq!(none, "no cell has `donor` = `01` and `type` = `B`");
+}
+
+#[test]
+fn depths_must_be_numbers_for_every_cell() {
+    let dataset = open("a b c d", Some("id,n,m\na,5,5\nb,,-1\nc,7,7\nd,8,8\n"), &[]).unwrap();
+    assert!(refusal(dataset.depths("n")).ends_with("cell `b` has none"));
+    assert!(refusal(dataset.depths("m")).ends_with("cell `b` has -1"));
+    assert!(refusal(dataset.depths("type")).ends_with("`T` is not a number"));
+}

@@ -1,0 +1,6 @@
+//! The adapters between files and analyses.
+
+mod content;
+mod labels;
+mod matrix_choice;
+mod support;
