@@ -21,9 +21,55 @@ pub trait BlockTest: Sync {
         false
     }
 
+    /// What pipelines may assume of it, to save work.
+    fn properties(&self) -> Properties {
+        Properties::default()
+    }
+
     /// Tests each gene of a block stored [by gene](sc_core::Layout::ByGene), giving genes × comparisons.
     ///
     /// # Errors
     /// If the design lacks something that the test needs, or asks for something that it cannot do.
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>>;
+
+    /// Tests each gene for any difference among all groups, or gives `None` if it has no such form.
+    ///
+    /// # Errors
+    /// As [`test_block`](Self::test_block).
+    fn test_all_groups(
+        &self,
+        _genes: &Block,
+        _design: &Design<'_>,
+    ) -> Result<Option<Vec<Verdict>>> {
+        Ok(None)
+    }
+}
+
+/// Facts about a [`BlockTest`] that pipelines use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Properties {
+    /// Only the order of the values matters, so they need not be logged. Off by default.
+    pub order_only: bool,
+    /// The effect is the area under the ROC curve less ½, so no second ranking is needed. Off by default.
+    pub effect_is_auc: bool,
+    /// Each direction holds half of the p-value. On by default; if off, a one-sided test keeps all of it.
+    pub equal_tails: bool,
+}
+
+impl Properties {
+    /// Those of a test of ranks.
+    pub const RANKS: Self = Self {
+        order_only: true,
+        effect_is_auc: false,
+        equal_tails: true,
+    };
+}
+
+impl Default for Properties {
+    fn default() -> Self {
+        Self {
+            order_only: false,
+            ..Self::RANKS
+        }
+    }
 }

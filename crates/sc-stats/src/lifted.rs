@@ -3,7 +3,8 @@
 use ndarray::Array2;
 use sc_core::{Block, Scale};
 
-use crate::{BlockTest, Comparison, Design, Error, Result, TwoGroupTest, Unit, Verdict};
+use crate::sides::{checked_sizes, test_each_gene};
+use crate::{BlockTest, Comparison, Design, Result, TwoGroupTest, Unit, Verdict};
 
 /// Any [`TwoGroupTest`] as a [`BlockTest`]: it is called once for each gene and comparison.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,20 +20,12 @@ impl<T: TwoGroupTest> BlockTest for Lifted<T> {
     }
 
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
-        if design
-            .covariates
-            .is_some_and(|covariates| covariates.ncols() > 0)
-        {
-            return Err(Error::Design(
-                "this test sees two lists of values, so it cannot take covariates".into(),
-            ));
-        }
+        checked_sizes(genes, design)?;
         let members = design.groups.members();
         let mut dense = vec![0.0; design.groups.len()];
         let mut by_group = vec![Vec::new(); members.len()];
         let (mut case_values, mut control_values) = (Vec::new(), Vec::new());
-        let mut verdicts = Vec::with_capacity(genes.n_lanes() * design.comparisons.len());
-        for gene in genes.lanes() {
+        test_each_gene(genes, design, |gene, verdicts| {
             gene.entries().for_each(|(row, x)| dense[row] = x);
             for (values, rows) in by_group.iter_mut().zip(&members) {
                 values.clear();
@@ -60,9 +53,6 @@ impl<T: TwoGroupTest> BlockTest for Lifted<T> {
                 }
                 verdicts.push(self.0.test(&case_values, &control_values));
             }
-        }
-        let shape = (genes.n_lanes(), design.comparisons.len());
-        Ok(Array2::from_shape_vec(shape, verdicts)
-            .expect("one verdict for each gene and comparison"))
+        })
     }
 }

@@ -1,6 +1,10 @@
 //! Welch's and Student's t-tests. The effect is the difference of the means.
 
-use crate::{Moments, Outcome, TwoGroupTest, Untestable, Verdict, tail};
+use ndarray::Array2;
+use sc_core::Block;
+
+use crate::sides::{Pools, checked_sizes, on_log_values_of_cells, test_each_gene};
+use crate::{BlockTest, Design, Moments, Outcome, Result, TwoGroupTest, Untestable, Verdict, tail};
 
 /// The t-test that lets the two variances differ, with the Welch-Satterthwaite degrees of freedom.
 ///
@@ -118,4 +122,47 @@ impl TwoGroupTest for Student {
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
         Self::from_moments(Moments::of(case), Moments::of(control))
     }
+}
+
+impl BlockTest for Welch {
+    on_log_values_of_cells!();
+
+    fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
+        test_sparse(genes, design, Self::from_moments)
+    }
+}
+
+impl BlockTest for Student {
+    on_log_values_of_cells!();
+
+    fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
+        test_sparse(genes, design, Self::from_moments)
+    }
+}
+
+/// Finds each group's moments once for all comparisons, from its non-zero values alone.
+fn test_sparse(
+    genes: &Block,
+    design: &Design<'_>,
+    test: fn(Moments, Moments) -> Verdict,
+) -> Result<Array2<Verdict>> {
+    let sizes = checked_sizes(genes, design)?;
+    let mut values = vec![Vec::new(); sizes.len()];
+    let mut moments = Pools::new(sizes.len(), Moments::merge);
+    test_each_gene(genes, design, |gene, verdicts| {
+        for (row, x) in gene.entries() {
+            if let Some(group) = design.groups.code(row) {
+                values[group].push(x);
+            }
+        }
+        for ((moments, values), size) in moments.groups.iter_mut().zip(&mut values).zip(&sizes) {
+            *moments = Moments::of(values).merge(Moments::zeros(size - values.len()));
+            values.clear();
+        }
+        verdicts.extend(
+            moments
+                .sides(design.comparisons)
+                .map(|(case, control)| test(case, control)),
+        );
+    })
 }

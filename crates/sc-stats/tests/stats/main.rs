@@ -1,6 +1,7 @@
 //! The crate against reference values, naive twins and known truth.
 
 mod basics;
+mod plain_tests;
 mod tails;
 
 /// Asserts agreement to `tolerance`, relative to the larger of 1 and the expected value.
