@@ -21,6 +21,8 @@ pub use sc_core::*;
 pub use sc_io as io;
 #[cfg(feature = "linalg")]
 pub use sc_linalg as linalg;
+#[cfg(feature = "metrics")]
+pub use sc_metrics as metrics;
 #[cfg(feature = "sim")]
 pub use sc_sim as sim;
 #[cfg(feature = "stats")]

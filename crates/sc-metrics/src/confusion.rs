@@ -1,0 +1,47 @@
+//! Yes-or-no calls against the truth.
+
+/// The four counts of yes-or-no calls against the truth.
+///
+/// ```
+/// use sc_metrics::Confusion;
+///
+/// let confusion = Confusion::of([(true, true), (true, false), (false, false)]);
+/// assert_eq!(confusion.matthews_correlation(), Some(0.5));
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Confusion {
+    /// Called, and true.
+    pub true_positives: usize,
+    /// Called, but false.
+    pub false_positives: usize,
+    /// Not called, but true.
+    pub false_negatives: usize,
+    /// Not called, and false.
+    pub true_negatives: usize,
+}
+
+impl Confusion {
+    /// Counts items given as `(called, truth)`.
+    pub fn of(items: impl IntoIterator<Item = (bool, bool)>) -> Self {
+        let mut counts = Self::default();
+        for item in items {
+            *match item {
+                (true, true) => &mut counts.true_positives,
+                (true, false) => &mut counts.false_positives,
+                (false, true) => &mut counts.false_negatives,
+                (false, false) => &mut counts.true_negatives,
+            } += 1;
+        }
+        counts
+    }
+
+    /// The correlation of calls and truth, from −1 to 1, unless either never varies.
+    pub fn matthews_correlation(self) -> Option<f64> {
+        let (hits, false_alarms) = (self.true_positives as f64, self.false_positives as f64);
+        let (misses, rejections) = (self.false_negatives as f64, self.true_negatives as f64);
+        let calls = (hits + false_alarms) * (misses + rejections);
+        let truth = (hits + misses) * (false_alarms + rejections);
+        (calls * truth > 0.0)
+            .then(|| (hits * rejections - false_alarms * misses) / (calls * truth).sqrt())
+    }
+}

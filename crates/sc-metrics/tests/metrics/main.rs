@@ -1,0 +1,3 @@
+//! The scores against their definitions.
+
+mod lists;
