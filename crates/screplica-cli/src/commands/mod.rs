@@ -1,5 +1,7 @@
 //! The commands, a module each.
 
+mod simulate;
+
 use crate::error::Result;
 use crate::output::Invocation;
 
@@ -24,4 +26,6 @@ macro_rules! commands {
 }
 
 // In the order of `--help`.
-commands! {}
+commands! {
+    Simulate => simulate,
+}

@@ -80,7 +80,7 @@ pub fn canvas(title: &str, (width, height): Point, content: Markup) -> Markup {
 }
 
 /// How much wider a title is than ordinary text.
-pub const TITLE_SCALE: f64 = 1.28;
+pub const TITLE_SCALE: f64 = 1.3;
 
 /// Text whose middle is at the height of `y`.
 pub fn text(class: &str, anchor: &str, (x, y): Point, content: &str) -> Markup {
@@ -136,14 +136,14 @@ pub fn discs(centres: impl IntoIterator<Item = Point>, color: impl Display, radi
     }
 }
 
-/// About how wide ordinary text is, in 11-pixel Helvetica.
+/// About how wide ordinary text is, in the widest of the usual sans-serif fonts.
 pub fn width_of(text: &str) -> f64 {
     let width = |c: char| match c {
-        'f' | 'i' | 'j' | 'l' | 'r' | 't' | 'I' | ' ' | '.' | ',' | '-' | '/' | '(' | ')' => 3.4,
-        'm' | 'w' | 'M' | 'W' | '%' => 9.4,
+        'f' | 'i' | 'j' | 'l' | 'r' | 't' | 'I' | ' ' | '.' | ',' | '-' | '/' | '(' | ')' => 4.0,
+        'm' | 'w' | 'M' | 'W' | '%' => 10.2,
         'A'..='Z' => 7.7,
         '\u{2e80}'.. => 11.0,
-        _ => 6.2,
+        _ => 6.9,
     };
     text.chars().map(width).sum()
 }
