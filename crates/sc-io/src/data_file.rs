@@ -98,7 +98,7 @@ impl DataFile {
     /// # Errors
     /// If there is no such matrix, or its shape or offsets are wrong.
     pub fn matrix(&self, name: &str, scale: Scale) -> Result<FileMatrix> {
-        let name = self.resolve(name)?;
+        let name = self.find_matrix(name)?;
         let open = || {
             let genes = self.format.genes(name)?.annotations;
             let blocks = self.format.blocks(name, [self.cells.len(), genes.len()])?;
@@ -114,13 +114,17 @@ impl DataFile {
         open().map_err(|problem: Problem| problem.reading(&self.path))
     }
 
-    fn resolve(&self, name: &str) -> sc_core::Result<&str> {
+    /// The one of [`matrix_names`](Self::matrix_names) that `name` means.
+    ///
+    /// # Errors
+    /// If there is none; the error offers the closest.
+    pub fn find_matrix(&self, name: &str) -> Result<&str> {
         let names = || self.matrix_names.iter().map(String::as_str);
         let bare = |known| str::strip_prefix(known, "layers/").unwrap_or(known);
         names()
             .find(|&known| known == name)
             .or_else(|| names().find(|&known| bare(known) == name))
-            .ok_or_else(|| sc_core::Error::unknown("matrix", name, names().map(bare)))
+            .ok_or_else(|| sc_core::Error::unknown("matrix", name, names().map(bare)).into())
     }
 }
 

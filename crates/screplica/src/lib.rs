@@ -14,7 +14,7 @@
 pub mod dataset;
 
 #[cfg(feature = "io")]
-pub use dataset::{Dataset, DatasetOptions, Filter};
+pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect};
 pub use sc_core as core;
 pub use sc_core::*;
 #[cfg(feature = "io")]

@@ -1,5 +1,6 @@
 //! The commands, a module each.
 
+mod inspect;
 mod simulate;
 
 use crate::error::Result;
@@ -27,5 +28,6 @@ macro_rules! commands {
 
 // In the order of `--help`.
 commands! {
+    Inspect => inspect,
     Simulate => simulate,
 }

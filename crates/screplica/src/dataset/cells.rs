@@ -7,6 +7,7 @@ use sc_io::DataFile;
 
 use super::{DatasetOptions, Join, Result, filter, join};
 
+#[derive(Clone)]
 pub(super) struct Cells {
     /// Those of the cells that are kept.
     pub annotations: Arc<Annotations>,

@@ -31,6 +31,15 @@ pub enum Candidate {
     },
 }
 
+impl Candidate {
+    pub(super) fn unreadable(name: &str, error: &Error) -> Self {
+        Self::Unreadable {
+            name: name.to_owned(),
+            problem: error.to_string(),
+        }
+    }
+}
+
 impl fmt::Display for Candidate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -93,10 +102,7 @@ pub(super) fn choose(file: &DataFile, options: &DatasetOptions) -> Result<Choice
             Ok(choice) if name == "X" && choice.content == Content::Counts => return Ok(choice),
             Ok(choice) => examined.push(choice),
             Err(error) if name == "X" || names.len() == 1 => return Err(error),
-            Err(error) => unreadable.push(Candidate::Unreadable {
-                name: name.clone(),
-                problem: error.to_string(),
-            }),
+            Err(error) => unreadable.push(Candidate::unreadable(name, &error)),
         }
     }
     let mut position = only_one(&examined, Scale::Counts)?;

@@ -8,6 +8,7 @@ mod choice;
 mod content;
 mod error;
 mod filter;
+mod inspect;
 mod join;
 
 use std::collections::{HashMap, HashSet};
@@ -22,6 +23,7 @@ pub use choice::Candidate;
 pub use content::{Content, LogBase};
 pub use error::{Error, Result};
 pub use filter::Filter;
+pub use inspect::{CrossTable, InspectOptions, Inspection, Role, inspect};
 pub use join::Join;
 
 /// Which matrix, labels and cells a [`Dataset`] has.
@@ -94,8 +96,11 @@ impl Dataset {
     /// If a file cannot be read, no single matrix suits, the table fits no cells, or no cell is left.
     pub fn open(path: impl AsRef<Path>, options: &DatasetOptions) -> Result<Self> {
         let file = DataFile::open(path)?;
-        let cells = Cells::read(&file, options)?;
-        let choice = choice::choose(&file, options)?;
+        Self::of(&file, Cells::read(&file, options)?, options)
+    }
+
+    fn of(file: &DataFile, cells: Cells, options: &DatasetOptions) -> Result<Self> {
+        let choice = choice::choose(file, options)?;
         let (genes, renamed_genes) = with_unique_ids(choice.matrix.genes())?;
         let provenance = Provenance {
             matrix: choice.matrix.name().to_owned(),

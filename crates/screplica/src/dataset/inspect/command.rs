@@ -1,0 +1,59 @@
+//! Spelling a command so that a shell passes users' text on as text.
+
+use std::path::Path;
+
+use super::comparison::Comparison;
+use crate::dataset::DatasetOptions;
+
+pub(super) fn de(
+    data: &Path,
+    options: &DatasetOptions,
+    comparison: &Comparison<'_>,
+    depth: Option<&str>,
+) -> String {
+    let table = options.obs.as_ref().map(|path| path.to_string_lossy());
+    let filters: Vec<_> = options.filters.iter().map(ToString::to_string).collect();
+    let arguments = [
+        ("donor", Some(comparison.donor)),
+        ("condition", Some(comparison.condition)),
+        ("case", Some(&comparison.case)),
+        ("control", Some(&comparison.control)),
+        ("by", comparison.by),
+        ("depth", depth),
+        ("layer", options.layer.as_deref()),
+        ("obs", table.as_deref()),
+    ];
+    let filters = filters
+        .iter()
+        .map(|filter| ("where", Some(filter.as_str())));
+
+    // A word that starts with a dash would be taken for an option.
+    let data = data.to_string_lossy();
+    let folder = if data.starts_with('-') { "./" } else { "" };
+    let mut line = format!("screplica de {folder}{}", quote(&data));
+    for (option, value) in arguments.into_iter().chain(filters) {
+        if let Some(value) = value {
+            let joint = if value.starts_with('-') { '=' } else { ' ' };
+            line += &format!(" --{option}{joint}{}", quote(value));
+        }
+    }
+    line
+}
+
+/// Control characters go into `$'…'` as the octal of their bytes, so that none reaches a terminal.
+fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+./:".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    let spell = |c: char| match c {
+        '\'' => r"'\''".to_owned(),
+        c if c.is_control() => {
+            let bytes = c.to_string().into_bytes().into_iter();
+            let octal: String = bytes.map(|byte| format!("\\{byte:03o}")).collect();
+            format!("'$'{octal}''")
+        }
+        c => c.to_string(),
+    };
+    format!("'{}'", word.chars().map(spell).collect::<String>())
+}

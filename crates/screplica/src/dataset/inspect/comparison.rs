@@ -1,0 +1,104 @@
+//! Proposing a case and a control, or saying why there are none.
+
+use sc_core::Column;
+
+use super::roles::plain;
+use super::{CrossTable, Inspection, Role};
+
+const CONTROLS: &str = "control controls ctrl ctl healthy normal hc wt wildtype untreated \
+                        unstim unstimulated vehicle mock baseline before pre no false 0";
+
+const FEWEST_DONORS: usize = 2;
+
+/// Numbers with more levels than this are a measurement, to be compared by ranges.
+const MOST_NUMBERED_LEVELS: usize = 4;
+
+/// The arguments of `screplica de` that describe a design.
+pub(super) struct Comparison<'a> {
+    pub donor: &'a str,
+    pub condition: &'a str,
+    pub case: String,
+    pub control: String,
+    pub by: Option<&'a str>,
+}
+
+pub(super) fn propose(inspection: &Inspection) -> Result<Comparison<'_>, String> {
+    let Some(donor) = &inspection.donor else {
+        return Err(
+            "no column is named like donors; name one with --donor, or add one with --obs".into(),
+        );
+    };
+    let (Some(condition), Some(table)) = (&inspection.condition, &inspection.donors_by_condition)
+    else {
+        return Err(no_condition(inspection, donor));
+    };
+    let is_measured = table.levels.len() > MOST_NUMBERED_LEVELS
+        && matches!(
+            inspection.cells.column(&condition.column),
+            Ok(Column::Integers(_) | Column::Numbers(_))
+        );
+    let arms = if is_measured {
+        halves(table)
+    } else {
+        two_levels(table)
+    };
+    let (case, control) = arms.ok_or_else(|| {
+        format!(
+            "no two conditions in `{}` have {FEWEST_DONORS} or more donors of `{}` each",
+            condition.column, donor.column
+        )
+    })?;
+    Ok(Comparison {
+        donor: &donor.column,
+        condition: &condition.column,
+        case,
+        control,
+        by: inspection
+            .cell_type
+            .as_ref()
+            .map(|role| role.column.as_str()),
+    })
+}
+
+/// The control is the level named like one, and the case the best replicated of the rest.
+fn two_levels(table: &CrossTable) -> Option<(String, String)> {
+    let n_donors = table.cells.iter().map(|donors| donors.len());
+    let mut levels: Vec<_> = table.levels.iter().zip(n_donors).collect();
+    levels.retain(|&(_, n_donors)| n_donors >= FEWEST_DONORS);
+    levels.sort_by_key(|&(level, n_donors)| {
+        let is_control = CONTROLS.split_whitespace().any(|word| word == plain(level));
+        (!is_control, std::cmp::Reverse(n_donors))
+    });
+    Some((levels.get(1)?.0.clone(), levels[0].0.clone()))
+}
+
+/// Splits at the donors' median. The levels of numbers are in order.
+fn halves(table: &CrossTable) -> Option<(String, String)> {
+    let levels = table.cells.iter().enumerate();
+    let sorted: Vec<_> = levels
+        .flat_map(|(level, donors)| donors.keys().map(move |_| level))
+        .collect();
+    let middle = *sorted.get(sorted.len() / 2)?;
+    let n_below = sorted.partition_point(|&level| level < middle);
+    let threshold = &table.levels[middle];
+    (n_below >= FEWEST_DONORS).then(|| (format!(">={threshold}"), format!("<{threshold}")))
+}
+
+fn no_condition(inspection: &Inspection, donor: &Role) -> String {
+    const MOST_LISTED: usize = 8;
+    let groups_donors = |(_, column): &(&str, &Column)| {
+        let table = CrossTable::of(&donor.labels, &column.to_labels());
+        table.n_shared_donors() == 0 && two_levels(&table).is_some()
+    };
+    let columns = inspection
+        .cells
+        .columns()
+        .filter(groups_donors)
+        .take(MOST_LISTED);
+    let columns: Vec<_> = columns.map(|(name, _)| name).collect();
+    let advice = match columns[..] {
+        [] => "or add one with --obs".to_owned(),
+        _ => format!("such as `{}`", columns.join("` or `")),
+    };
+    format!("no column is named like a condition; name one with --condition, {advice}")
+}

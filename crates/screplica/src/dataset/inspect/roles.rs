@@ -1,0 +1,93 @@
+//! Guessing from their names which columns hold donors, conditions, cell types and depths.
+
+use sc_core::{Annotations, CellSource, Column, Labels};
+
+use super::InspectOptions;
+use crate::dataset::cells::without_unused;
+use crate::dataset::{Dataset, Result};
+
+// The likeliest come first. Case, punctuation and a final `id` are ignored.
+const DONORS: &str = "donor individual ind patient subject participant mouse animal \
+                      sample origident replicate";
+const CONDITIONS: &str = "condition disease diagnosis status stim stimulation treatment \
+                          genotype phenotype group groups timepoint";
+const CELL_TYPES: &str = "celltype celltypes celllabel annotation annotations seuratannotations \
+                          cellontologyclass cellline cluster clusters leiden louvain seuratclusters";
+const DEPTHS: &str = "totalcountsallgenes totalcounts ncountrna ncounts numi depth librarysize";
+
+/// A matrix with fewer genes may be a panel.
+const FEWEST_GENES_OF_A_TRANSCRIPTOME: usize = 5000;
+
+/// A column with a part to play in the design.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Role {
+    /// Its name.
+    pub column: String,
+    /// Whether it was guessed from its name, rather than given.
+    pub is_guess: bool,
+    /// Its values, without levels that no cell has.
+    pub labels: Labels,
+}
+
+/// The columns of donors, conditions and cell types. A guess never takes another role's column.
+pub(super) fn assign(cells: &Annotations, options: &InspectOptions) -> Result<[Option<Role>; 3]> {
+    let given = [&options.donor, &options.condition, &options.cell_type];
+    let mut taken: Vec<&str> = given.into_iter().flatten().map(String::as_str).collect();
+    let mut roles = [None, None, None];
+    for ((role, given), usual) in roles
+        .iter_mut()
+        .zip(given)
+        .zip([DONORS, CONDITIONS, CELL_TYPES])
+    {
+        let free = cells.columns().filter(|(name, _)| !taken.contains(name));
+        let Some(column) = given.as_deref().or_else(|| guess(free, usual)) else {
+            continue;
+        };
+        taken.push(column);
+        *role = Some(Role {
+            column: column.to_owned(),
+            is_guess: given.is_none(),
+            labels: without_unused(&cells.labels(column)?)?,
+        });
+    }
+    Ok(roles)
+}
+
+/// Columns that vary come first, then whole names, then names such as `author_cell_type`.
+fn guess<'a>(columns: impl Iterator<Item = (&'a str, &'a Column)>, usual: &str) -> Option<&'a str> {
+    const SHORTEST_PART: usize = 5;
+    let ranked = columns.filter_map(|(name, column)| {
+        let plain = plain(name);
+        let is_whole = |word| plain == word || plain.strip_suffix("id") == Some(word);
+        let is_part = |word: &str| {
+            word.len() >= SHORTEST_PART
+                && plain.contains(word)
+                && matches!(column, Column::Labels(_))
+        };
+        let words = || usual.split_whitespace();
+        let whole = words().position(is_whole).map(|rank| (0, rank));
+        let rank = whole.or_else(|| words().position(is_part).map(|rank| (1, rank)))?;
+        let counts = column.to_labels().counts();
+        let is_constant = counts.iter().filter(|&&count| count > 0).count() < 2;
+        (!is_constant || whole.is_some()).then_some(((is_constant, rank), name))
+    });
+    ranked.min_by_key(|&(rank, _)| rank).map(|(_, name)| name)
+}
+
+pub(super) fn plain(name: &str) -> String {
+    let characters = name.chars().filter(|c| c.is_alphanumeric());
+    characters.flat_map(char::to_lowercase).collect()
+}
+
+/// The column of depths, if it shows that the matrix holds the lesser part of the cells' counts.
+pub(super) fn panel_depth(dataset: &Dataset) -> Result<Option<String>> {
+    if dataset.n_genes() >= FEWEST_GENES_OF_A_TRANSCRIPTOME {
+        return Ok(None);
+    }
+    let Some(column) = guess(dataset.cells().columns(), DEPTHS) else {
+        return Ok(None);
+    };
+    let depth: f64 = dataset.depths(column).iter().flatten().sum();
+    let held: f64 = dataset.cell_totals()?.iter().sum();
+    Ok((depth > 2.0 * held).then(|| column.to_owned()))
+}
