@@ -190,7 +190,7 @@ impl Sample {
         let is_clipped = largest.fract() == 0.0 && values().filter(|&x| x == largest).count() > 2;
         if self.cells_have_one_total() {
             Content::Normalized
-        } else if is_clipped || self.genes_have_unit_variance() {
+        } else if is_clipped || largest <= 1.0 || self.genes_have_unit_variance() {
             Content::Scaled
         } else if largest > LARGEST_LOG {
             Content::Normalized

@@ -189,14 +189,13 @@ fn best_match<'a>(key: &Keys<'_>, targets: &'a [Keys<'a>]) -> Option<Result<Matc
     let most = matches.iter().map(|found| found.n_matched).max()?;
     matches.retain(|found| found.n_matched == most);
     let best = matches.remove(0);
+    let rival = matches.iter().find(|other| other.codes != best.codes);
     Some(
-        match matches.iter().find(|other| other.codes != best.codes) {
-            None => Ok(best),
-            Some(other) => Err(format!(
-                "its ids fit both `{}` and `{}`; head them with the name of the one that is meant",
-                best.target.name.unwrap_or("the cell ids"),
-                other.target.name.unwrap_or_default()
+        match (best.target.name, rival.and_then(|rival| rival.target.name)) {
+            (Some(one), Some(other)) => Err(format!(
+                "its ids fit both `{one}` and `{other}`; head them with the name of the one that is meant"
             )),
+            _ => Ok(best),
         },
     )
 }

@@ -53,6 +53,7 @@ fn deep_panels_without_single_counts_are_told_apart_by_size() {
     );
     let proportions = &normalized / normalized.sum_axis(Axis(1)).insert_axis(Axis(1));
     assert_eq!(of(proportions), Content::Normalized);
+    assert_eq!(of(normalized.mapv(|x| x.ln_1p() / 11.0)), Content::Scaled);
     assert_eq!(of(normalized), Content::Normalized);
     assert_eq!(of(Array2::zeros((3, 3))), Content::Zeros);
 }
