@@ -6,16 +6,19 @@
 //! gives each a geometric size k and keeps it with probability 1/k. The result is exact, and genes
 //! without a count cost nothing.
 
-use rand::Rng;
+use rand::{Rng, RngExt};
 use rand_distr::{Distribution, Poisson};
 
 /// The number of values of a random `u32`.
 const WORDS: f32 = 4_294_967_296.0;
 
+/// The number of events that are drawn together.
+const BATCH: usize = 1024;
+
 /// The expression of one population of cells.
 pub struct Profile {
     slots: Vec<Slot>,
-    /// Each gene's φμ at depth 1.
+    /// Each gene's odds p/(1 − p) = φμ at depth 1.
     burstiness: Vec<f32>,
     total: f64,
 }
@@ -69,37 +72,42 @@ impl Profile {
 
     /// Adds the counts of a cell of this depth to `tally`.
     pub fn draw(&self, depth: f64, generator: &mut impl Rng, tally: &mut Tally) {
-        let n_events =
-            Poisson::new(depth * self.total).map_or(0.0, |events| events.sample(generator));
-        for _ in 0..n_events as u64 {
-            let word = generator.next_u64();
-            // The high half of the product picks a slot, and the low half is uniform within it.
-            let product = (word >> 32) * self.slots.len() as u64;
-            let own = (product >> 32) as u32;
-            let Slot { threshold, alias } = self.slots[own as usize];
-            let gene =
-                std::hint::select_unpredictable((product as u32) < threshold, own, alias) as usize;
-            let odds = depth as f32 * self.burstiness[gene];
-            tally.add(gene, burst(odds, word as u32, generator));
+        let n_events = Poisson::new(depth * self.total)
+            .map_or(0.0, |events| events.sample(generator)) as usize;
+        let (mut genes, mut words) = ([0_u32; BATCH], [0_u32; BATCH]);
+        for start in (0..n_events).step_by(BATCH) {
+            let mut n_growing = BATCH.min(n_events - start);
+            generator.fill(&mut genes[..n_growing]);
+            genes[..n_growing]
+                .iter_mut()
+                .for_each(|word| *word = self.deal(*word));
+            // All bursts take one step at a time, so that no branch depends on a draw.
+            let mut size = 1;
+            while n_growing > 0 {
+                let words = &mut words[..std::mem::take(&mut n_growing)];
+                generator.fill(words);
+                for (event, &word) in words.iter().enumerate() {
+                    let gene = genes[event];
+                    let odds = depth as f32 * self.burstiness[gene as usize];
+                    // Out of 1 + odds: 1 to stop here, odds/(size + 1) to be dropped, and the rest to grow.
+                    let lot = word as f32 / WORDS * (1.0 + odds) - 1.0;
+                    tally.add(gene as usize, size * u32::from(lot <= 0.0));
+                    genes[n_growing] = gene;
+                    n_growing += usize::from(lot * (size + 1) as f32 > odds);
+                }
+                size += 1;
+            }
         }
     }
-}
 
-/// A geometric size k, or 0 with probability 1 − 1/k, where `odds` is p/(1 − p).
-#[inline]
-fn burst(odds: f32, mut word: u32, generator: &mut impl Rng) -> u32 {
-    let mut size = 1;
-    loop {
-        // Out of 1 + odds: 1 to stop here, odds/(size + 1) to be dropped, and the rest to grow.
-        let lot = word as f32 / WORDS * (1.0 + odds) - 1.0;
-        if lot <= 0.0 {
-            return size;
-        }
-        size += 1;
-        if lot * (size as f32) < odds {
-            return 0;
-        }
-        word = generator.next_u32();
+    /// The gene that a random word stands for.
+    #[inline]
+    fn deal(&self, word: u32) -> u32 {
+        // The high half of the product picks a slot, and the low half is uniform within it.
+        let product = u64::from(word) * self.slots.len() as u64;
+        let own = (product >> 32) as u32;
+        let Slot { threshold, alias } = self.slots[own as usize];
+        std::hint::select_unpredictable((product as u32) < threshold, own, alias)
     }
 }
 
@@ -168,7 +176,7 @@ mod tests {
             for (count, seen) in (0..).map(f64::from).zip(seen) {
                 assert!(
                     (seen - expected).abs() < 4.0 * expected.sqrt() + 2.0,
-                    "mean {mean}, count {count}"
+                    "mean {mean}, count {count}: {seen}, not {expected}"
                 );
                 expected *= (count + 1.0 / dispersion) / (count + 1.0) * odds / (1.0 + odds);
             }
