@@ -5,6 +5,7 @@ mod block_test;
 mod chosen_genes;
 mod design;
 mod detection;
+pub mod distributions;
 mod embedding;
 pub mod empirical_bayes;
 mod error;
@@ -12,6 +13,7 @@ mod fold_change;
 mod kolmogorov_smirnov;
 mod kruskal_wallis;
 mod lifted;
+mod models;
 mod moments;
 mod normalize;
 mod outcome;
@@ -36,6 +38,10 @@ pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};
 pub use kolmogorov_smirnov::KolmogorovSmirnov;
 pub use kruskal_wallis::KruskalWallis;
 pub use lifted::Lifted;
+pub use models::{
+    Hurdle, LogisticRegression, MixedModel, ModeratedT, NegativeBinomialRegression,
+    PoissonBetaRegression, PoissonRegression, ZeroInflatedRegression,
+};
 pub use moments::Moments;
 pub use normalize::{Normalization, Normalized};
 pub use outcome::{Outcome, Untestable, Verdict};

@@ -20,7 +20,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, SQRT_2};
 use sc_core::LogP;
 use statrs::function::erf::{erf_inv, erfc_inv};
 
-use incomplete::{ln_beta, ln_incomplete_beta, ln_upper_gamma};
+pub(crate) use incomplete::ln_beta;
+use incomplete::{ln_incomplete_beta, ln_upper_gamma};
 
 /// ln √(2/π).
 const LN_SQRT_2_OVER_PI: f64 = -0.225_791_352_644_727_44;

@@ -21,7 +21,7 @@ fn stirling_error(x: f64) -> f64 {
 }
 
 /// ln B(a, b), with the large terms of the three gamma functions cancelled beforehand.
-pub(super) fn ln_beta(a: f64, b: f64) -> f64 {
+pub(crate) fn ln_beta(a: f64, b: f64) -> f64 {
     let (small, large) = if a < b { (a, b) } else { (b, a) };
     let sum = a + b;
     if large < 15.0 {

@@ -1,0 +1,90 @@
+//! Tests that fit a model to each gene, and the machinery that they share.
+
+mod count_likelihood;
+mod count_regression;
+mod hurdle;
+mod logistic;
+mod mixed_model;
+mod moderated_t;
+pub(crate) mod newton;
+mod nodes;
+mod population;
+mod projection;
+mod regression;
+mod reml;
+
+use ndarray::Array2;
+use sc_core::{Block, Extent, Labels, Layout};
+
+pub(crate) use count_likelihood::CountFamily;
+pub(crate) use count_regression::fit_genes;
+pub use count_regression::{
+    NegativeBinomialRegression, PoissonBetaRegression, PoissonRegression, ZeroInflatedRegression,
+};
+pub use hurdle::Hurdle;
+pub use logistic::LogisticRegression;
+pub use mixed_model::MixedModel;
+pub use moderated_t::ModeratedT;
+
+use crate::{BlockTest, Comparison, Design, Outcome, Result, Untestable, Verdict, tail};
+
+/// One result for each gene and comparison, or why there is none.
+type Results<T> = Array2<Result<T, Untestable>>;
+
+/// One gene's result for each contrast, unless the gene cannot be tested at all.
+type ByContrast<T> = Result<Vec<Result<T, Untestable>>, Untestable>;
+
+/// The outcome of a likelihood-ratio test of one parameter. The statistic is the ratio's signed root.
+fn likelihood_ratio(effect: f64, ln_ratio: f64) -> Outcome {
+    let statistic = (2.0 * ln_ratio).max(0.0).sqrt().copysign(effect);
+    Outcome {
+        effect,
+        statistic,
+        log_p: tail::normal(statistic),
+    }
+}
+
+/// A block of one gene.
+pub(crate) fn single_gene(values: &[f64]) -> Result<Block> {
+    let mut block = Block::default();
+    let extent = Extent {
+        cells: 0..values.len(),
+        genes: 0..1,
+    };
+    block.fill(extent, Layout::ByGene, |offsets, indices, stored| {
+        indices.extend(0..values.len() as u32);
+        stored.extend(values);
+        offsets.push(values.len());
+        Ok(())
+    })?;
+    Ok(block)
+}
+
+/// Runs a test that needs no more of a design than its groups on two lists of values.
+fn test_two_groups(test: &dyn BlockTest, case: &[f64], control: &[f64]) -> Verdict {
+    let sides = (0..case.len() + control.len())
+        .map(|cell| if cell < case.len() { "case" } else { "control" });
+    if case.is_empty() {
+        return Err(Untestable::TooFew);
+    }
+    let groups = Labels::from_names(sides);
+    let verdicts = single_gene(&[case, control].concat())
+        .and_then(|gene| test.test_block(&gene, &Design::new(&groups, &[Comparison::Rest(0)])));
+    verdicts.expect("two lists make a valid design")[[0, 0]]
+}
+
+/// Implements [`TwoGroupTest`](crate::TwoGroupTest) by way of [`BlockTest`], as if all depths were equal.
+macro_rules! also_two_group_test {
+    ($test:ty) => {
+        impl crate::TwoGroupTest for $test {
+            fn scale(&self) -> sc_core::Scale {
+                crate::BlockTest::scale(self)
+            }
+
+            fn test(&self, case: &[f64], control: &[f64]) -> crate::Verdict {
+                crate::models::test_two_groups(self, case, control)
+            }
+        }
+    };
+}
+use also_two_group_test;
