@@ -3,15 +3,18 @@
 mod adjust;
 mod block_test;
 mod chosen_genes;
+mod covariate;
 mod design;
 mod detection;
 pub mod distributions;
+mod donor_summary;
 mod embedding;
 pub mod empirical_bayes;
 mod error;
 mod fold_change;
 mod kolmogorov_smirnov;
 mod kruskal_wallis;
+mod library_size;
 mod lifted;
 mod models;
 mod moments;
@@ -30,13 +33,16 @@ mod wilcoxon;
 
 pub use adjust::{Adjustment, adjust};
 pub use block_test::{BlockTest, Properties};
+pub use covariate::{Covariate, CovariateKind, CovariateValues};
 pub use design::{Comparison, Design};
 pub use detection::DetectionTest;
+pub use donor_summary::{DonorSummary, SummaryOptions, summarize_donors};
 pub use embedding::{Embedding, EmbeddingOptions, principal_components};
 pub use error::{Error, Result};
 pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};
 pub use kolmogorov_smirnov::KolmogorovSmirnov;
 pub use kruskal_wallis::KruskalWallis;
+pub use library_size::library_sizes;
 pub use lifted::Lifted;
 pub use models::{
     Hurdle, LogisticRegression, MixedModel, ModeratedT, NegativeBinomialRegression,
