@@ -1,1 +1,21 @@
-//! Replicable single-cell tests by random subsampling of donors.
+//! Single-cell results that replicate in other donors, by random subsampling of donors.
+//!
+//! Describe who was measured with a [`Study`], then call [`differential_expression`]. The
+//! [`framework`] beneath it takes any inner test.
+
+pub mod audit;
+mod error;
+mod expression;
+pub mod framework;
+mod linear;
+mod study;
+
+pub use error::{Error, Result};
+pub use expression::{
+    DifferentialExpression, ExpressionOptions, ExpressionTest, GeneExpression, GeneTest,
+    GroupExpression, PSEUDOCOUNT, Status, differential_expression,
+};
+pub use linear::HiddenFactor;
+pub use study::{
+    Arm, Cohort, CovariateInfo, DesignTable, Pairing, Sample, Study, StudyOptions, Unfit,
+};

@@ -1,0 +1,86 @@
+//! Differential expression across donors, calibrated by permuting them.
+
+mod count_model;
+mod custom;
+mod fold_change;
+mod group;
+mod options;
+mod pseudobulk;
+mod result;
+mod screen;
+mod welch;
+
+use rayon::prelude::*;
+use sc_core::{CellSource, Progress};
+use sc_stats::summarize_donors;
+
+pub use fold_change::PSEUDOCOUNT;
+pub(crate) use group::Analysis;
+pub use options::{ExpressionOptions, ExpressionTest};
+pub use result::{DifferentialExpression, GeneExpression, GeneTest, GroupExpression, Status};
+pub(crate) use screen::Screened;
+
+use crate::{Result, Study};
+
+/// Finds, in each group of a study, the genes whose change between the arms will replicate in other donors.
+///
+/// It sums the cells by donor in one pass. Then, for each group, it models the sums, runs the inner
+/// test through the [subsampling framework](crate::framework), and adjusts the p-values. The time
+/// beyond that pass is O(genes × permutations × subsamples × donors).
+///
+/// ```
+/// use sc_core::Silent;
+/// use sc_subsample::{ExpressionOptions, Study, StudyOptions, differential_expression};
+///
+/// let simulated = sc_sim::SimulatedStudyOptions { n_cells: 2_000, n_genes: 400, n_types: 1, ..Default::default() };
+/// let data = sc_sim::SimulatedStudy::new(&simulated)?;
+/// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
+/// let result = differential_expression(&data, &study, &ExpressionOptions::default(), &Silent)?;
+///
+/// let strongest = result.groups[0].discoveries(0.05)[0];
+/// assert_ne!(data.log2_fold_changes()[[0, strongest]], 0.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If an option is out of range, the source does not hold counts, or no group can be tested.
+pub fn differential_expression(
+    source: &dyn CellSource,
+    study: &Study,
+    options: &ExpressionOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<DifferentialExpression> {
+    options.check()?;
+    // A design that cannot work is refused before any count is read.
+    let cohorts = (0..study.groups().len())
+        .map(|group| study.cohort(group, |sample| sample.n_cells >= options.min_cells));
+    study.require_cohort(cohorts, options.min_cells)?;
+    let summaries = summarize_donors(
+        source,
+        study.cell_samples(),
+        &options.summary_options(),
+        progress,
+    )?;
+
+    progress.begin("Testing genes", study.groups().len() * source.n_genes());
+    let analysis = Analysis {
+        source,
+        study,
+        summaries: &summaries,
+        options,
+    };
+    let test = |(group, name): (usize, &String)| {
+        analysis.test(study.samples_of(group), options.seed.named(name), progress)
+    };
+    let groups: Vec<GroupExpression> = study
+        .groups()
+        .par_iter()
+        .enumerate()
+        .map(test)
+        .collect::<Result<_>>()?;
+    study.require_cohort(
+        groups.iter().map(|group| group.cohort.clone()),
+        options.min_cells,
+    )?;
+    Ok(DifferentialExpression { groups, summaries })
+}

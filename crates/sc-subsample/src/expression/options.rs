@@ -1,0 +1,150 @@
+//! The choices of an analysis of expression.
+
+use std::fmt;
+
+use sc_core::Seed;
+use sc_stats::{BlockTest, Normalization, SummaryOptions};
+
+use crate::framework::PlanOptions;
+use crate::{Error, Result};
+
+/// The test that is run on each subsample.
+#[derive(Clone, Copy, Default)]
+pub enum ExpressionTest<'a> {
+    /// A weighted t on donors' summed counts, with variances pooled across genes and hidden factors damped.
+    #[default]
+    Moderated,
+    /// Welch's t on the cells' log values, as in the talk.
+    Welch,
+    /// Any other test: wrap a [`TwoGroupTest`](sc_stats::TwoGroupTest) in [`Lifted`](sc_stats::Lifted).
+    /// It is called for each gene, subsample and permutation.
+    Custom(&'a dyn BlockTest),
+}
+
+impl fmt::Debug for ExpressionTest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Moderated => "Moderated",
+            Self::Welch => "Welch",
+            Self::Custom(_) => "Custom",
+        })
+    }
+}
+
+/// The options of [`differential_expression`](super::differential_expression).
+#[derive(Clone, Copy, Debug)]
+pub struct ExpressionOptions<'a> {
+    /// The inner test.
+    pub test: ExpressionTest<'a>,
+    /// Each cell's depth. A gene panel needs it, since its own totals say little; it is then trusted as given.
+    pub depths: Option<&'a [f64]>,
+    /// How depth is allowed for. If not set, cells are scaled to 10,000 counts, and donors' sums by
+    /// [library sizes](sc_stats::library_sizes) that changed genes do not move, as with
+    /// [`SizeFactors`](Normalization::SizeFactors). A fixed or median total scales the sums by plain
+    /// totals, and [`None`](Normalization::None) by the number of cells.
+    pub normalization: Option<Normalization>,
+    /// A sample with fewer cells is left out: by default, 10.
+    pub min_cells: usize,
+    /// A gene with a lower mean count in a sample is not tested: by default, 2.
+    pub min_mean_count: f64,
+    /// The number of subsamples: by default, 100.
+    pub subsamples: usize,
+    /// The number of permutations. If not set, 100, and up to 2,000 when there are few genes.
+    pub permutations: Option<usize>,
+    /// The share of donors in a subsample. If not set, 0.75 for a test of donors and 0.5 for one of cells.
+    pub fraction: Option<f64>,
+    /// The least share of subsamples in which the evidence must hold, with the same defaults.
+    pub quantile_floor: Option<f64>,
+    /// Whether the moderated test damps hidden factors: by default, it does.
+    pub hidden_factors: bool,
+    /// The seed of the subsamples and permutations.
+    pub seed: Seed,
+}
+
+impl Default for ExpressionOptions<'_> {
+    fn default() -> Self {
+        Self {
+            test: ExpressionTest::default(),
+            depths: None,
+            normalization: None,
+            min_cells: 10,
+            min_mean_count: 2.0,
+            subsamples: 100,
+            permutations: None,
+            fraction: None,
+            quantile_floor: None,
+            hidden_factors: true,
+            seed: Seed::default(),
+        }
+    }
+}
+
+impl<'a> ExpressionOptions<'a> {
+    pub(crate) fn check(&self) -> Result<()> {
+        Error::check_option(
+            self.min_cells >= 1,
+            "min_cells",
+            self.min_cells,
+            "at least 1",
+        )?;
+        Error::check_option(
+            self.min_mean_count >= 0.0,
+            "min_mean_count",
+            self.min_mean_count,
+            "at least 0",
+        )?;
+        let floor = self.quantile_floor();
+        Error::check_option(
+            (0.0..=1.0).contains(&floor),
+            "quantile_floor",
+            floor,
+            "from 0 to 1",
+        )?;
+        let permutations = self.permutations.unwrap_or(100);
+        Error::check_option(
+            permutations >= 20,
+            "permutations",
+            permutations,
+            "at least 20",
+        )?;
+        self.plan(1, self.seed).check()
+    }
+
+    /// What the donors' summaries must hold for these options.
+    pub fn summary_options(&self) -> SummaryOptions<'a> {
+        let wants_logs = matches!(self.test, ExpressionTest::Welch);
+        SummaryOptions {
+            depths: self.depths,
+            logs: wants_logs.then(|| self.normalization.unwrap_or_default()),
+        }
+    }
+
+    /// Whether library sizes are estimated from the genes.
+    pub(super) fn estimates_sizes(&self) -> bool {
+        self.depths.is_none()
+            && matches!(self.normalization, None | Some(Normalization::SizeFactors))
+    }
+
+    pub(super) fn plan(&self, n_genes: usize, seed: Seed) -> PlanOptions {
+        PlanOptions {
+            subsamples: self.subsamples,
+            fraction: self.fraction.unwrap_or(self.default_share()),
+            permutations: self
+                .permutations
+                .unwrap_or((40_000 / n_genes.max(1)).clamp(100, 2_000)),
+            seed,
+        }
+    }
+
+    pub(super) fn quantile_floor(&self) -> f64 {
+        self.quantile_floor.unwrap_or(self.default_share())
+    }
+
+    fn default_share(&self) -> f64 {
+        match self.test {
+            ExpressionTest::Moderated => crate::linear::knob("K_F", 0.75),
+            ExpressionTest::Custom(test) if test.unit() == sc_stats::Unit::Donors => 0.75,
+            ExpressionTest::Welch | ExpressionTest::Custom(_) => 0.5,
+        }
+    }
+}

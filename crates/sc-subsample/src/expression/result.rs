@@ -1,0 +1,145 @@
+//! What an analysis of expression finds.
+
+use std::fmt;
+
+use sc_core::LogP;
+use sc_stats::{DonorSummary, Untestable};
+
+use crate::framework::Subsampled;
+use crate::{Cohort, HiddenFactor, Sample, Unfit};
+
+/// The result of [`differential_expression`](super::differential_expression).
+#[derive(Clone, Debug, PartialEq)]
+pub struct DifferentialExpression {
+    /// One for each of the study's [groups](crate::Study::groups), tested or not.
+    pub groups: Vec<GroupExpression>,
+    /// One for each of the study's [samples](crate::Study::samples).
+    pub summaries: Vec<DonorSummary>,
+}
+
+impl DifferentialExpression {
+    /// A gene's counts per 10,000 in each sample that a group's test used.
+    pub fn expression(&self, group: usize, gene: usize) -> impl Iterator<Item = (&Sample, f64)> {
+        let group = &self.groups[group];
+        let samples = group
+            .cohort
+            .iter()
+            .flat_map(Cohort::samples)
+            .zip(&group.library_sizes);
+        samples.map(move |(sample, size)| {
+            (
+                sample,
+                1e4 * self.summaries[sample.index].count(gene) as f64 / size,
+            )
+        })
+    }
+}
+
+/// The findings in one group of cells.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GroupExpression {
+    /// The samples that were compared, or why none could be.
+    pub cohort: Result<Cohort, Unfit>,
+    /// The samples that were left out for too few cells, or for no counts. See also [`Cohort::unmatched`].
+    pub too_small: Vec<Sample>,
+    /// The library size of each of the cohort's samples.
+    pub library_sizes: Vec<f64>,
+    /// One for each gene, tested or not.
+    pub genes: Vec<GeneExpression>,
+    /// The notable hidden factors that the moderated test damped, strongest first.
+    pub hidden_factors: Vec<HiddenFactor>,
+    /// Whether the condition explains more of the whole data than chance would. If so, library sizes
+    /// and hidden factors come from the genes that look unchanged.
+    pub broad_effect: bool,
+    /// The number of subsamples that were drawn.
+    pub n_subsamples: usize,
+    /// The number of permutations that were drawn.
+    pub n_permutations: usize,
+}
+
+impl GroupExpression {
+    /// The genes whose q-value is at most `fdr`, strongest first.
+    pub fn discoveries(&self, fdr: f64) -> Vec<usize> {
+        let mut ranked = self.ranking();
+        ranked.retain(|&gene| self.genes[gene].is_discovery(fdr));
+        ranked
+    }
+
+    /// The tested genes, strongest first.
+    pub fn ranking(&self) -> Vec<usize> {
+        let mut tested: Vec<_> = self
+            .genes
+            .iter()
+            .enumerate()
+            .filter_map(|(gene, result)| Some((gene, result.test?.subsampled)))
+            .collect();
+        tested.sort_by(|(_, a), (_, b)| {
+            a.log_p
+                .total_cmp(&b.log_p)
+                .then(b.statistic.abs().total_cmp(&a.statistic.abs()))
+        });
+        tested.into_iter().map(|(gene, _)| gene).collect()
+    }
+}
+
+/// The findings for one gene in one group.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GeneExpression {
+    /// Whether and how it was tested.
+    pub status: Status,
+    /// Cases over controls, if the group could be compared.
+    pub log2_fold_change: Option<f64>,
+    /// Its test, if it had one.
+    pub test: Option<GeneTest>,
+}
+
+impl GeneExpression {
+    /// Whether its q-value is at most `fdr`.
+    pub fn is_discovery(&self, fdr: f64) -> bool {
+        self.test.is_some_and(|test| test.log_q.p() <= fdr)
+    }
+}
+
+/// The evidence for one gene.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GeneTest {
+    /// What the subsamples say, with the calibrated p-value.
+    pub subsampled: Subsampled,
+    /// That p-value after Benjamini–Hochberg adjustment within the group.
+    pub log_q: LogP,
+    /// The 95% interval of the log2 fold change.
+    pub interval: [f64; 2],
+    /// The conventional p-value: a weighted, moderated t on all donors' summed counts, with no hidden
+    /// factors, subsamples or permutations.
+    pub pseudobulk_log_p: LogP,
+    /// The donor whose removal would change the effect most, as a position in [`Study::donors`](crate::Study::donors).
+    pub most_influential_donor: usize,
+}
+
+/// Whether and how a gene was tested. It prints as the `status` of a result table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// Tested, and calibrated by permutation.
+    Ok,
+    /// Tested, but there are too few ways to permute the donors: the p-value is the parametric one.
+    Parametric,
+    /// Too few counts to be tested.
+    LowCounts,
+    /// The test has nothing to work with.
+    Untestable(Untestable),
+    /// Its group's samples cannot be compared.
+    Unfit(Unfit),
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ok => f.write_str("ok"),
+            Self::Parametric => f.write_str("parametric"),
+            Self::LowCounts => f.write_str("low_counts"),
+            Self::Untestable(reason) => reason.fmt(f),
+            Self::Unfit(reason) => reason.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One number for each of 32 features, so that a loop over donors runs in vector registers.
+//!
+//! The kernels that use this are compiled once for each instruction set and chosen at run time.
+//! None fuses a multiplication with an addition, so all give the same bits.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
+
+/// The number of features that are tested side by side: a *tile*.
+pub const WIDTH: usize = 32;
+
+/// One value for each feature of a tile. Arithmetic acts on each.
+///
+/// ```
+/// use sc_subsample::framework::Lanes;
+///
+/// let squares = Lanes::from_fn(|lane| lane as f32) * Lanes::from_fn(|lane| lane as f32);
+/// assert_eq!((squares * 2.0).0[3], 18.0);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub struct Lanes(pub [f32; WIDTH]);
+
+impl Lanes {
+    /// Zero in every lane.
+    pub const ZERO: Self = Self::splat(0.0);
+
+    /// The same value in every lane.
+    #[inline(always)]
+    pub const fn splat(value: f32) -> Self {
+        Self([value; WIDTH])
+    }
+
+    /// `value(lane)` in each lane.
+    #[inline(always)]
+    pub fn from_fn(mut value: impl FnMut(usize) -> f32) -> Self {
+        let mut lanes = Self::ZERO;
+        for (lane, slot) in lanes.0.iter_mut().enumerate() {
+            *slot = value(lane);
+        }
+        lanes
+    }
+
+    /// Applies `map` to each lane.
+    #[inline(always)]
+    #[must_use]
+    pub fn map(self, map: impl Fn(f32) -> f32) -> Self {
+        Self::from_fn(|lane| map(self.0[lane]))
+    }
+
+    /// Applies `map` to each lane of both.
+    #[inline(always)]
+    #[must_use]
+    pub fn zip(self, other: Self, map: impl Fn(f32, f32) -> f32) -> Self {
+        Self::from_fn(|lane| map(self.0[lane], other.0[lane]))
+    }
+
+    /// The square roots.
+    #[inline(always)]
+    #[must_use]
+    pub fn sqrt(self) -> Self {
+        self.map(f32::sqrt)
+    }
+
+    /// The lesser of each two, in one instruction; `other` if either is NaN.
+    #[inline(always)]
+    #[must_use]
+    pub fn min(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a < b { a } else { b })
+    }
+
+    /// The greater of each two, likewise.
+    #[inline(always)]
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        self.zip(other, |a, b| if a > b { a } else { b })
+    }
+
+    /// Σ a·b over two columns.
+    #[inline(always)]
+    pub fn dot(a: &[Self], b: &[Self]) -> Self {
+        let mut sum = Self::ZERO;
+        for (&a, &b) in a.iter().zip(b) {
+            sum += a * b;
+        }
+        sum
+    }
+}
+
+macro_rules! impl_operator {
+    ($($name:ident $method:ident $sign:tt),*) => {$(
+        impl $name for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, |a, b| a $sign b)
+            }
+        }
+
+        impl $name<f32> for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.map(|a| a $sign other)
+            }
+        }
+    )*};
+}
+impl_operator!(Add add +, Sub sub -, Mul mul *, Div div /);
+
+impl AddAssign for Lanes {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl SubAssign for Lanes {
+    #[inline(always)]
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
+
+impl Sum for Lanes {
+    #[inline(always)]
+    fn sum<I: Iterator<Item = Self>>(values: I) -> Self {
+        let mut sum = Self::ZERO;
+        for value in values {
+            sum += value;
+        }
+        sum
+    }
+}

@@ -1,0 +1,234 @@
+//! The labellings and subsamples on which an inner test is run.
+//!
+//! A cohort's order of samples is a row of *slots*, each with its arm. A labelling seats the samples
+//! in the slots, and a subsample is a set of slots. So the subsamples are one fixed mask, which
+//! serves every labelling. Pairs are flipped and single donors shuffled, each within their stratum.
+
+use std::collections::HashSet;
+
+use ndarray::Array1;
+use rand::RngExt;
+use rand::seq::{SliceRandom, index};
+use sc_core::{Generator, Seed};
+
+use crate::{Arm, Cohort, Error, Result};
+
+/// Subsamples and permutations beyond these add nothing but time and memory.
+const MOST_SUBSAMPLES: usize = 2_000;
+const MOST_PERMUTATIONS: usize = 100_000;
+
+/// How many subsamples and permutations to draw. Where fewer exist, all are used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PlanOptions {
+    /// The number of subsamples. More make the chosen quantile less noisy.
+    pub subsamples: usize,
+    /// The share of each arm's donors, or of the pairs, in a subsample; never fewer than two are taken.
+    pub fraction: f64,
+    /// The number of permutations. More allow smaller p-values.
+    pub permutations: usize,
+    /// The seed of both.
+    pub seed: Seed,
+}
+
+/// One way to assign the samples to the arms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Labelling {
+    /// The sample in each slot, as a position in [`Cohort::samples`].
+    pub samples: Vec<usize>,
+    /// The unit in each unit's slot.
+    pub units: Vec<usize>,
+    /// The regressor over units (not slots) whose coefficient is cases less controls.
+    pub contrast: Array1<f64>,
+}
+
+/// Some of the slots.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subsample {
+    /// Its slots for cases, as positions in [`Labelling::samples`].
+    pub case: Vec<usize>,
+    /// Its slots for controls, likewise.
+    pub control: Vec<usize>,
+    /// The units' slots that it lacks, as positions in [`Labelling::units`].
+    pub left_out: Vec<usize>,
+}
+
+/// Distinct labellings, the observed one first, and distinct subsamples.
+///
+/// ```
+/// use sc_core::Seed;
+/// use sc_subsample::framework::{Plan, PlanOptions};
+/// use sc_subsample::{Arm, Cohort, Sample};
+///
+/// let sample = |index, arm| Sample { index, group: 0, donor: index, arm, n_cells: 50, covariates: vec![] };
+/// let cohort = Cohort::new((0..6).map(|index| sample(index, [Arm::Case, Arm::Control][index % 2]))).unwrap();
+/// let plan = Plan::new(&cohort, &PlanOptions { subsamples: 100, fraction: 0.5, permutations: 100, seed: Seed(1) })?;
+/// assert_eq!((plan.labellings().len(), plan.subsamples().len()), (10, 9));
+/// # Ok::<(), sc_subsample::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    labellings: Vec<Labelling>,
+    subsamples: Vec<Subsample>,
+}
+
+impl PlanOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self {
+            subsamples,
+            fraction,
+            permutations,
+            ..
+        } = *self;
+        Error::check_option(
+            (1..=MOST_SUBSAMPLES).contains(&subsamples),
+            "subsamples",
+            subsamples,
+            "from 1 to 2,000",
+        )?;
+        Error::check_option(
+            permutations <= MOST_PERMUTATIONS,
+            "permutations",
+            permutations,
+            "at most 100,000",
+        )?;
+        Error::check_option(
+            fraction > 0.0 && fraction <= 1.0,
+            "fraction",
+            fraction,
+            "above 0 and at most 1",
+        )
+    }
+}
+
+impl Plan {
+    /// Draws a plan. It skips mirror images, and labellings that the covariates determine.
+    ///
+    /// # Errors
+    /// If an option is out of range.
+    pub fn new(cohort: &Cohort, options: &PlanOptions) -> Result<Self> {
+        options.check()?;
+        Ok(Self {
+            labellings: draw_labellings(cohort, options),
+            subsamples: draw_subsamples(cohort, options),
+        })
+    }
+
+    /// The observed labelling, then the permuted ones.
+    pub fn labellings(&self) -> &[Labelling] {
+        &self.labellings
+    }
+
+    /// The number of permuted labellings.
+    pub fn n_permutations(&self) -> usize {
+        self.labellings.len() - 1
+    }
+
+    /// The subsamples, which all have the same size.
+    pub fn subsamples(&self) -> &[Subsample] {
+        &self.subsamples
+    }
+
+    /// The number of units in a subsample.
+    pub fn subsample_size(&self) -> usize {
+        self.labellings[0].units.len() - self.subsamples[0].left_out.len()
+    }
+}
+
+fn draw_labellings(cohort: &Cohort, options: &PlanOptions) -> Vec<Labelling> {
+    let [pairs, leading, trailing] = cohort.strata();
+    let has_mirrors = leading.len() == trailing.len();
+    let n_orders =
+        (pairs.len() as f64).exp2() * choose(leading.len() + trailing.len(), leading.len());
+    let n_distinct = if has_mirrors {
+        n_orders / 2.0
+    } else {
+        n_orders
+    };
+
+    let mut generator = options.seed.named("permutations").generator();
+    let mut units: Vec<usize> = (0..cohort.n_units()).collect();
+    let mut flipped = vec![false; pairs.len()];
+    let (mut seen, mut labellings) = (HashSet::new(), Vec::new());
+    while labellings.len() <= options.permutations && (seen.len() as f64) < n_distinct {
+        let labelling = seat(cohort, &units, &flipped);
+        let origin = labelling.contrast[0] > 0.0;
+        let key: Vec<bool> = labelling
+            .contrast
+            .iter()
+            .map(|&x| (x > 0.0) == origin)
+            .collect();
+        let key = (key, origin || has_mirrors);
+        if seen.insert(key) && cohort.can_estimate(labelling.contrast.view()) {
+            labellings.push(labelling);
+        }
+        flipped.fill_with(|| generator.random());
+        units[pairs.end..].shuffle(&mut generator);
+    }
+    labellings
+}
+
+fn seat(cohort: &Cohort, units: &[usize], flipped: &[bool]) -> Labelling {
+    let mut samples = Vec::with_capacity(cohort.samples().len());
+    for &unit in units {
+        match flipped.get(unit) {
+            Some(true) => samples.extend(cohort.samples_of(unit).rev()),
+            _ => samples.extend(cohort.samples_of(unit)),
+        }
+    }
+    let mut arms = vec![Arm::Case; samples.len()];
+    for (slot, &sample) in cohort.samples().iter().zip(&samples) {
+        arms[sample] = slot.arm;
+    }
+    Labelling {
+        samples,
+        units: units.to_vec(),
+        contrast: cohort.contrast_of(|sample| arms[sample]),
+    }
+}
+
+fn draw_subsamples(cohort: &Cohort, options: &PlanOptions) -> Vec<Subsample> {
+    let size = |n: usize| {
+        ((options.fraction * n as f64).round() as usize)
+            .max(2)
+            .min(n)
+    };
+    let n_distinct: f64 = cohort
+        .strata()
+        .iter()
+        .map(|units| choose(units.len(), size(units.len())))
+        .product();
+    let draw = |generator: &mut Generator| {
+        let mut kept = vec![false; cohort.n_units()];
+        for units in cohort.strata() {
+            index::sample(generator, units.len(), size(units.len()))
+                .iter()
+                .for_each(|at| kept[units.start + at] = true);
+        }
+        kept
+    };
+
+    let mut generator = options.seed.named("subsamples").generator();
+    let (mut seen, mut subsamples) = (HashSet::new(), Vec::new());
+    while subsamples.len() < options.subsamples && (seen.len() as f64) < n_distinct {
+        let kept = draw(&mut generator);
+        let (taken, left_out): (Vec<usize>, Vec<usize>) =
+            (0..kept.len()).partition(|&unit| kept[unit]);
+        if seen.insert(kept) {
+            let slots = taken.into_iter().flat_map(|unit| cohort.samples_of(unit));
+            let (case, control) = slots.partition(|&slot| cohort.samples()[slot].arm == Arm::Case);
+            subsamples.push(Subsample {
+                case,
+                control,
+                left_out,
+            });
+        }
+    }
+    subsamples
+}
+
+/// The binomial coefficient: exact while it is small, and infinite once it is out of range.
+fn choose(n: usize, k: usize) -> f64 {
+    (0..k.min(n - k)).fold(1.0, |ways, taken| {
+        ways * (n - taken) as f64 / (taken + 1) as f64
+    })
+}

@@ -1,0 +1,185 @@
+//! From the statistics of all subsamples to one order statistic for each labelling.
+
+use std::ops::Range;
+
+use multiversion::multiversion;
+use sc_core::LogP;
+use sc_stats::{Untestable, tail};
+
+use super::network::Network;
+use super::{Lanes, Plan, WIDTH};
+
+/// The level at which the Beta score must hold its error rate under permutation.
+const LEVEL: f64 = 0.05;
+
+/// What all tallies of one analysis share.
+pub(super) struct Rule {
+    network: Network,
+    n_subsamples: usize,
+    n_labellings: usize,
+    degrees_of_freedom: f64,
+    /// For each rank r from 1 that may be chosen: the statistic from which the Beta score rejects.
+    critical: Vec<f32>,
+}
+
+impl Rule {
+    pub(super) fn new(plan: &Plan, quantile_floor: f64, degrees_of_freedom: f64) -> Self {
+        let n_subsamples = plan.subsamples().len();
+        let n_ranks =
+            (((1.0 - quantile_floor) * n_subsamples as f64 + 1e-9) as usize + 1).min(n_subsamples);
+        let critical = |rank: usize| {
+            let p = 1.0 - (1.0 - LEVEL).powf(1.0 / rank as f64);
+            tail::student_t_inverse(LogP::from_p(p), degrees_of_freedom) as f32
+        };
+        Self {
+            network: Network::new(n_subsamples, n_ranks),
+            n_subsamples,
+            n_labellings: plan.labellings().len(),
+            degrees_of_freedom,
+            critical: (1..=n_ranks).map(critical).collect(),
+        }
+    }
+}
+
+/// One feature's evidence, before it is calibrated.
+pub(super) struct Evidence {
+    /// The chosen order statistic under each labelling, oriented so that large is strong.
+    pub(super) scores: Vec<f32>,
+    pub(super) sign: f64,
+    pub(super) sign_agreement: f64,
+    pub(super) quantile: f64,
+    pub(super) beta_p: LogP,
+}
+
+/// Collects the statistics of one tile of features from an [`InnerTest`](super::InnerTest).
+pub struct Tally<'a> {
+    rule: &'a Rule,
+    features: Range<usize>,
+    /// Labellings × ranks: the weakest oriented statistics, in order.
+    weakest: Vec<Lanes>,
+    /// For each rank: under how many labellings its Beta score rejects.
+    rejections: Vec<Lanes>,
+    sign: Lanes,
+    n_agreeing: Lanes,
+    untestable: [Option<Untestable>; WIDTH],
+}
+
+impl<'a> Tally<'a> {
+    pub(super) fn new(rule: &'a Rule, features: Range<usize>) -> Self {
+        Self {
+            rule,
+            features,
+            weakest: Vec::with_capacity(rule.n_labellings * rule.critical.len()),
+            rejections: vec![Lanes::ZERO; rule.critical.len()],
+            sign: Lanes::ZERO,
+            n_agreeing: Lanes::ZERO,
+            untestable: [None; WIDTH],
+        }
+    }
+
+    /// Its features, at most [`WIDTH`] of them: the first is lane 0. Lanes beyond them are ignored.
+    pub fn features(&self) -> Range<usize> {
+        self.features.clone()
+    }
+
+    /// Takes the next labelling's finite, signed statistics, one for each subsample, and scrambles them.
+    ///
+    /// # Panics
+    /// If there is not one for each subsample.
+    pub fn record(&mut self, statistics: &mut [Lanes]) {
+        assert_eq!(
+            statistics.len(),
+            self.rule.n_subsamples,
+            "one statistic for each subsample"
+        );
+        let sign = orient(statistics);
+        if self.weakest.is_empty() {
+            self.sign = sign;
+            self.n_agreeing = statistics
+                .iter()
+                .map(|lanes| lanes.map(|x| f32::from(x > 0.0)))
+                .sum();
+        }
+        self.rule.network.apply(statistics);
+        count_rejections(statistics, &self.rule.critical, &mut self.rejections);
+        self.weakest
+            .extend_from_slice(&statistics[..self.rejections.len()]);
+    }
+
+    /// Leaves a feature untested, and out of the other features' null.
+    pub fn exclude(&mut self, lane: usize, reason: Untestable) {
+        self.untestable[lane] = Some(reason);
+    }
+
+    pub(super) fn finish(self) -> impl Iterator<Item = Result<Evidence, Untestable>> {
+        assert_eq!(
+            self.weakest.len(),
+            self.rule.n_labellings * self.rejections.len(),
+            "every labelling is recorded"
+        );
+        (0..self.features.len())
+            .map(move |lane| self.untestable[lane].map_or_else(|| Ok(self.evidence(lane)), Err))
+    }
+
+    fn evidence(&self, lane: usize) -> Evidence {
+        let Rule {
+            n_subsamples,
+            n_labellings,
+            degrees_of_freedom,
+            ..
+        } = *self.rule;
+        // Among few labellings the observed one alone exceeds the level, and must not count against itself.
+        let allowed = (LEVEL * n_labellings as f64).max(1.0) as f32;
+        let rank = self
+            .rejections
+            .iter()
+            .take_while(|count| count.0[lane] <= allowed)
+            .count()
+            .max(1);
+        let scores: Vec<f32> = self
+            .weakest
+            .chunks(self.rejections.len())
+            .map(|ranks| ranks[rank - 1].0[lane])
+            .collect();
+        Evidence {
+            sign: self.sign.0[lane].into(),
+            sign_agreement: f64::from(self.n_agreeing.0[lane]) / n_subsamples as f64,
+            quantile: (n_subsamples + 1 - rank) as f64 / n_subsamples as f64,
+            beta_p: least_of_uniforms(
+                tail::student_t(scores[0].max(0.0).into(), degrees_of_freedom),
+                rank,
+            ),
+            scores,
+        }
+    }
+}
+
+/// 1 − (1 − p)^rank: the chance that the least of `rank` uniform values is below p.
+fn least_of_uniforms(log_p: LogP, rank: usize) -> LogP {
+    let rank = rank as f64;
+    if log_p.p() * rank < f64::EPSILON {
+        return LogP::from_ln(log_p.ln() + rank.ln());
+    }
+    LogP::from_p(-(rank * (-log_p.p()).ln_1p()).exp_m1())
+}
+
+/// Multiplies each feature's statistics by the sign of their mean, and gives that sign.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn orient(statistics: &mut [Lanes]) -> Lanes {
+    let sign = statistics
+        .iter()
+        .copied()
+        .sum::<Lanes>()
+        .map(|sum| if sum < 0.0 { -1.0 } else { 1.0 });
+    for lanes in statistics {
+        *lanes = *lanes * sign;
+    }
+    sign
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn count_rejections(weakest: &[Lanes], critical: &[f32], rejections: &mut [Lanes]) {
+    for ((count, lanes), &critical) in rejections.iter_mut().zip(weakest).zip(critical) {
+        *count += lanes.map(|x| if x >= critical { 1.0 } else { 0.0 });
+    }
+}

@@ -1,0 +1,76 @@
+//! Generalised least squares for one tile of features, reduced to a regression through the origin.
+//!
+//! A column over units is multiplied by each feature's root weights, its hidden factors are damped,
+//! and its part along the intercept and covariates (treated likewise) is removed. When the response
+//! and the contrast have both been *reduced* in this way, the slope of one on the other is the
+//! effect (Frisch–Waugh–Lovell). Damping is symmetric, so each row still stands for its own donor.
+
+use multiversion::multiversion;
+use ndarray::ArrayView1;
+
+use super::Factors;
+use crate::Cohort;
+use crate::framework::Lanes;
+
+pub(super) struct Regression<'a> {
+    root_weights: &'a [Lanes],
+    factors: &'a Factors,
+    /// Orthonormal columns, one after the other, that span the weighted intercept and covariates.
+    pub(super) nuisance: Vec<Lanes>,
+}
+
+impl<'a> Regression<'a> {
+    pub(super) fn new(root_weights: &'a [Lanes], cohort: &Cohort, factors: &'a Factors) -> Self {
+        let mut regression = Self {
+            root_weights,
+            factors,
+            nuisance: Vec::new(),
+        };
+        for term in cohort.nuisance().columns() {
+            let column = regression.reduced_term(term);
+            let length = Lanes::dot(&column, &column)
+                .sqrt()
+                .max(Lanes::splat(f32::MIN_POSITIVE));
+            regression
+                .nuisance
+                .extend(column.iter().map(|&x| x / length));
+        }
+        regression
+    }
+
+    pub(super) fn n_units(&self) -> usize {
+        self.root_weights.len()
+    }
+
+    /// Reduces a column in place.
+    pub(super) fn reduce(&self, column: &mut [Lanes]) {
+        reduce(self, column);
+    }
+
+    pub(super) fn reduced(&self, column: &[Lanes]) -> Vec<Lanes> {
+        let mut column = column.to_vec();
+        self.reduce(&mut column);
+        column
+    }
+
+    /// Reduces a column that is the same for all features.
+    pub(super) fn reduced_term(&self, term: ArrayView1<'_, f64>) -> Vec<Lanes> {
+        let mut column: Vec<Lanes> = term.iter().map(|&x| Lanes::splat(x as f32)).collect();
+        self.reduce(&mut column);
+        column
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn reduce(regression: &Regression<'_>, column: &mut [Lanes]) {
+    for (x, &root_weight) in column.iter_mut().zip(regression.root_weights) {
+        *x = *x * root_weight;
+    }
+    regression.factors.damp(column);
+    for basis in regression.nuisance.chunks_exact(column.len()) {
+        let along = Lanes::dot(basis, column);
+        for (x, &direction) in column.iter_mut().zip(basis) {
+            *x -= along * direction;
+        }
+    }
+}

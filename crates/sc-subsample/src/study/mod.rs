@@ -1,0 +1,382 @@
+//! Who was measured: donors, their arms and their covariates.
+
+mod cohort;
+mod condition;
+mod table;
+
+use std::collections::BTreeMap;
+
+use sc_core::{Annotations, Labels};
+use sc_stats::{Covariate, CovariateKind, CovariateValues};
+
+pub use cohort::{Cohort, Pairing, Unfit};
+pub use table::DesignTable;
+
+use crate::{Error, Result};
+
+/// More terms than this cannot be meant: a categorical covariate must be an identifier or a measurement.
+const MOST_TERMS: usize = 500;
+
+/// One side of the comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Arm {
+    /// The side whose excess counts as positive.
+    Case,
+    /// The side that it is compared with.
+    Control,
+}
+
+impl Arm {
+    /// The other arm.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Case => Self::Control,
+            Self::Control => Self::Case,
+        }
+    }
+
+    /// 1 for a case and −1 for a control.
+    pub fn sign(self) -> f64 {
+        if self == Self::Case { 1.0 } else { -1.0 }
+    }
+}
+
+/// The columns and values that define a [`Study`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StudyOptions {
+    /// The column that names each cell's donor: the unit of replication.
+    pub donor: String,
+    /// The column that holds the condition. A column of cell types compares types across donors.
+    pub condition: String,
+    /// The cases' label, or a range of numbers: `>=60`, `>60`, `<=40`, `<40` or `40..60` (ends included).
+    pub case: String,
+    /// The controls', likewise. If not set, every other labelled cell is a control.
+    pub control: Option<String>,
+    /// A column, such as the cell type, each of whose groups is analysed apart.
+    pub by: Option<String>,
+    /// Columns to adjust for. One that varies within a sample enters as its mean over the cells.
+    pub covariates: Vec<Covariate>,
+}
+
+impl StudyOptions {
+    /// Compares `case` with all other values of `condition`, in one group and without covariates.
+    pub fn new(donor: &str, condition: &str, case: &str) -> Self {
+        Self {
+            donor: donor.into(),
+            condition: condition.into(),
+            case: case.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// One donor's cells of one group in one arm.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    /// Its position in [`Study::samples`].
+    pub index: usize,
+    /// Its position in [`Study::groups`].
+    pub group: usize,
+    /// Its position in [`Study::donors`].
+    pub donor: usize,
+    /// Its arm.
+    pub arm: Arm,
+    /// The number of its cells.
+    pub n_cells: usize,
+    /// The mean over its cells of each term of the covariates.
+    pub covariates: Vec<f64>,
+}
+
+/// A covariate as a [`Study`] took it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CovariateInfo {
+    /// Its column.
+    pub column: String,
+    /// The kind that was set or inferred.
+    pub kind: CovariateKind,
+    /// Its categories, each but the first of which is a term; none if it is numeric.
+    pub levels: Vec<String>,
+}
+
+/// The cells of a data set, sorted into samples.
+///
+/// ```
+/// use sc_core::{Annotations, Column, Labels};
+/// use sc_subsample::{Arm, Study, StudyOptions};
+///
+/// let mut cells = Annotations::new(["c1", "c2", "c3", "c4"].map(String::from).to_vec());
+/// cells.insert("donor", Column::Labels(Labels::from_names(["a", "a", "b", "c"])))?;
+/// cells.insert("age", Column::Integers(vec![Some(71), Some(71), Some(35), Some(50)]))?;
+/// let options = StudyOptions { control: Some("<40".into()), ..StudyOptions::new("donor", "age", ">=60") };
+/// let study = Study::new(&cells, &options)?;
+/// let samples: Vec<_> = study.samples().iter().map(|sample| (sample.arm, sample.n_cells)).collect();
+/// assert_eq!(samples, [(Arm::Case, 2), (Arm::Control, 1)]);
+/// # Ok::<(), sc_subsample::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Study {
+    groups: Vec<String>,
+    donors: Vec<String>,
+    arm_names: [String; 2],
+    covariates: Vec<CovariateInfo>,
+    samples: Vec<Sample>,
+    cell_samples: Labels,
+    cells_left_out: BTreeMap<String, usize>,
+}
+
+impl Study {
+    /// The name of the one group of a study that is not split [`by`](StudyOptions::by) a column.
+    pub const ALL: &str = "all";
+
+    /// Sorts the cells into samples.
+    ///
+    /// # Errors
+    /// If a column or label does not exist, an arm has no cells, or the arms overlap.
+    pub fn new(cells: &Annotations, options: &StudyOptions) -> Result<Self> {
+        let donors = cells.labels(&options.donor)?;
+        let column = cells.column(&options.condition)?;
+        let conditions = column.to_labels();
+        let arms = condition::assign_arms(
+            &options.condition,
+            column,
+            &options.case,
+            options.control.as_deref(),
+        )?;
+        let groups = match &options.by {
+            Some(by) => cells.labels(by)?,
+            None => Labels::constant(Self::ALL, cells.len()),
+        };
+        let covariates = read_covariates(cells, &options.covariates)?;
+
+        let mut members = BTreeMap::<_, Vec<usize>>::new();
+        let mut cells_left_out = BTreeMap::new();
+        for (cell, arm) in arms.iter().enumerate() {
+            let lacks = |column: &str| format!("no value in `{column}`");
+            let place = || {
+                conditions
+                    .code(cell)
+                    .ok_or_else(|| lacks(&options.condition))?;
+                let arm = arm.ok_or_else(|| "neither case nor control".to_owned())?;
+                let donor = donors.code(cell).ok_or_else(|| lacks(&options.donor))?;
+                let group = groups
+                    .code(cell)
+                    .ok_or_else(|| lacks(options.by.as_deref().unwrap_or_default()))?;
+                match covariates.iter().position(|values| !values.is_known(cell)) {
+                    Some(unknown) => Err(lacks(&options.covariates[unknown].column)),
+                    None => Ok((group, donor, arm)),
+                }
+            };
+            match place() {
+                Ok(sample) => members.entry(sample).or_default().push(cell),
+                Err(reason) => *cells_left_out.entry(reason).or_default() += 1,
+            }
+        }
+
+        // Ordering a donor's samples by condition, not by arm, keeps the order when the arms are swapped.
+        let mut members: Vec<_> = members.into_iter().collect();
+        members.sort_by_cached_key(|((group, donor, _), cells)| {
+            (
+                *group,
+                *donor,
+                cells.iter().map(|&cell| conditions.code(cell)).min(),
+            )
+        });
+        let mut codes = vec![None; cells.len()];
+        let mut samples = Vec::with_capacity(members.len());
+        for (index, ((group, donor, arm), cells)) in members.into_iter().enumerate() {
+            cells.iter().for_each(|&cell| codes[cell] = Some(index));
+            let covariates = covariates
+                .iter()
+                .flat_map(|values| mean_terms(values, &cells))
+                .collect();
+            samples.push(Sample {
+                index,
+                group,
+                donor,
+                arm,
+                n_cells: cells.len(),
+                covariates,
+            });
+        }
+
+        Ok(Self {
+            groups: groups.levels().to_vec(),
+            donors: donors.levels().to_vec(),
+            arm_names: [
+                options.case.clone(),
+                control_name(options, &conditions, &arms),
+            ],
+            covariates: options
+                .covariates
+                .iter()
+                .zip(covariates)
+                .map(describe)
+                .collect(),
+            cell_samples: Labels::from_codes(
+                (0..samples.len()).map(|index| index.to_string()).collect(),
+                codes,
+            )?,
+            samples,
+            cells_left_out,
+        })
+    }
+
+    /// The names of the groups that are analysed apart.
+    pub fn groups(&self) -> &[String] {
+        &self.groups
+    }
+
+    /// The names of the donors.
+    pub fn donors(&self) -> &[String] {
+        &self.donors
+    }
+
+    /// An arm's label or range. Controls of several labels are `rest`.
+    pub fn arm_name(&self, arm: Arm) -> &str {
+        &self.arm_names[arm as usize]
+    }
+
+    /// The covariates, each with the kind that was taken.
+    pub fn covariates(&self) -> &[CovariateInfo] {
+        &self.covariates
+    }
+
+    /// All samples, by group and then by donor.
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
+    }
+
+    /// The samples of one group.
+    pub fn samples_of(&self, group: usize) -> &[Sample] {
+        let before = |group| self.samples.partition_point(|sample| sample.group < group);
+        &self.samples[before(group)..before(group + 1)]
+    }
+
+    /// Each cell's sample: its code is the position in [`samples`](Self::samples).
+    pub fn cell_samples(&self) -> &Labels {
+        &self.cell_samples
+    }
+
+    /// How many cells are in no sample, for each reason.
+    pub fn cells_left_out(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.cells_left_out
+            .iter()
+            .map(|(reason, &count)| (reason.as_str(), count))
+    }
+
+    /// Arranges the samples of one group that `keep` chooses.
+    ///
+    /// # Errors
+    /// The reason, if they cannot be compared.
+    pub fn cohort(&self, group: usize, keep: impl Fn(&Sample) -> bool) -> Result<Cohort, Unfit> {
+        Cohort::new(
+            self.samples_of(group)
+                .iter()
+                .filter(|sample| keep(sample))
+                .cloned(),
+        )
+    }
+
+    /// Refuses the study, showing its design, unless one of its groups has a cohort.
+    pub(crate) fn require_cohort(
+        &self,
+        cohorts: impl Iterator<Item = Result<Cohort, Unfit>>,
+        min_cells: usize,
+    ) -> Result<()> {
+        let mut reasons = Vec::new();
+        for cohort in cohorts {
+            let Err(unfit) = cohort else { return Ok(()) };
+            if !reasons.contains(&unfit.explanation()) {
+                reasons.push(unfit.explanation());
+            }
+        }
+        let place = if self.groups.len() > 1 {
+            " in any group"
+        } else {
+            ""
+        };
+        let mut reason = format!(
+            "the arms cannot be compared{place}: {}",
+            reasons.join("; or ")
+        );
+        let n_small = self
+            .samples
+            .iter()
+            .filter(|sample| sample.n_cells < min_cells)
+            .count();
+        if n_small > 0 {
+            reason += &format!(
+                " ({n_small} of {} samples have fewer than the minimum of {min_cells} cells)",
+                self.samples.len()
+            );
+        }
+        Err(Error::Design {
+            reason,
+            design: Box::new(DesignTable::new(self)),
+        })
+    }
+}
+
+fn read_covariates(cells: &Annotations, covariates: &[Covariate]) -> Result<Vec<CovariateValues>> {
+    let read = |covariate: &Covariate| {
+        let values = covariate.read(cells)?;
+        let found = format!(
+            "`{}`, with {} categories",
+            covariate.column,
+            values.n_terms() + 1
+        );
+        Error::check_option(
+            values.n_terms() < MOST_TERMS,
+            "covariate",
+            found,
+            "numeric, or have at most 500",
+        )?;
+        Ok(values)
+    };
+    covariates.iter().map(read).collect()
+}
+
+fn mean_terms(values: &CovariateValues, cells: &[usize]) -> Vec<f64> {
+    let first = values.term(cells[0]);
+    let mut means = vec![0.0; values.n_terms()];
+    // A value that all cells share is taken as it is, so that it cancels exactly within a pair.
+    let cells = if cells.iter().all(|&cell| values.term(cell) == first) {
+        &cells[..1]
+    } else {
+        cells
+    };
+    for (term, value) in cells.iter().filter_map(|&cell| values.term(cell)) {
+        means[term] += value / cells.len() as f64;
+    }
+    means
+}
+
+fn control_name(options: &StudyOptions, conditions: &Labels, arms: &[Option<Arm>]) -> String {
+    let mut names = conditions
+        .names()
+        .zip(arms)
+        .filter(|(_, arm)| **arm == Some(Arm::Control))
+        .filter_map(|(name, _)| name);
+    let only = names
+        .next()
+        .filter(|&first| names.all(|name| name == first));
+    options
+        .control
+        .as_deref()
+        .or(only)
+        .unwrap_or("rest")
+        .to_owned()
+}
+
+fn describe((covariate, values): (&Covariate, CovariateValues)) -> CovariateInfo {
+    let levels = match &values {
+        CovariateValues::Numeric(_) => Vec::new(),
+        CovariateValues::Categorical(labels) => labels.levels().to_vec(),
+    };
+    CovariateInfo {
+        column: covariate.column.clone(),
+        kind: values.kind(),
+        levels,
+    }
+}
