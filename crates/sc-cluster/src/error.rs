@@ -1,0 +1,79 @@
+//! Why cells cannot be clustered.
+
+use ndarray::ArrayView2;
+
+/// The result of clustering.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An embedding, graph or option that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Labels or matrices do not fit each other.
+    #[error(transparent)]
+    Data(#[from] sc_core::Error),
+    /// A coordinate is NaN, infinite, or too large to square.
+    #[error(
+        "the embedding holds {value:e} at row {row}, column {column}; coordinates must be finite and below 1e100"
+    )]
+    Coordinate {
+        /// The coordinate.
+        value: f64,
+        /// Its row.
+        row: usize,
+        /// Its column.
+        column: usize,
+    },
+    /// The cells cannot make that many clusters.
+    #[error(
+        "{n_cells} cells cannot form {n_clusters} clusters; ask for at least one, and no more than there are cells"
+    )]
+    ClusterCount {
+        /// The number asked for.
+        n_clusters: usize,
+        /// The number of cells.
+        n_cells: usize,
+    },
+    /// An option is out of range.
+    #[error("`{name}` is {value}; it must be {expected}")]
+    Option {
+        /// The option.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What would work.
+        expected: &'static str,
+    },
+    /// A [`Clusterer`](crate::Clusterer) of your own failed.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+pub(crate) fn check_coordinates(points: ArrayView2<'_, f64>) -> Result<()> {
+    let is_bad = |x: &f64| x.is_nan() || x.abs() >= 1e100;
+    match points.indexed_iter().find(|(_, x)| is_bad(x)) {
+        Some(((row, column), &value)) => Err(Error::Coordinate { value, row, column }),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_cluster_count(n_clusters: usize, n_cells: usize) -> Result<()> {
+    match (1..=n_cells).contains(&n_clusters) {
+        true => Ok(()),
+        false => Err(Error::ClusterCount {
+            n_clusters,
+            n_cells,
+        }),
+    }
+}
+
+pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
+    if value > 0.0 && value.is_finite() {
+        return Ok(());
+    }
+    Err(Error::Option {
+        name,
+        value: value.to_string(),
+        expected: "a number above 0",
+    })
+}

@@ -1,0 +1,233 @@
+//! One iteration of Leiden: move, refine and aggregate, level by level.
+//!
+//! Joining a node of strength k to a cluster of strength K, to which its edges weigh w, raises
+//! modularity in proportion to w − γ·k·K / (total strength).
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use rand::seq::SliceRandom;
+use sc_core::Generator;
+
+use crate::Graph;
+use crate::clusterer::renumber;
+
+/// Improves a partition, whose clusters are numbered below the number of nodes.
+pub(super) fn iterate(
+    graph: &Graph,
+    mut clusters: Vec<usize>,
+    resolution: f64,
+    generator: &mut Generator,
+) -> Vec<usize> {
+    let strengths = graph.strengths();
+    let mut level = Level {
+        penalty: resolution / strengths.iter().sum::<f64>().max(f64::MIN_POSITIVE),
+        graph: Cow::Borrowed(graph),
+        strengths,
+    };
+    let mut nodes: Vec<usize> = (0..graph.n_nodes()).collect();
+    loop {
+        level.move_nodes(&mut clusters, generator);
+        if renumber(&mut clusters) == clusters.len() {
+            return nodes;
+        }
+        let mut parts = level.refine(&clusters, generator);
+        let mut n_parts = renumber(&mut parts);
+        if n_parts == parts.len() {
+            // Only ties leave a cluster with nothing to merge; the graph must shrink all the same.
+            parts = level.components(&clusters);
+            n_parts = renumber(&mut parts);
+            if n_parts == parts.len() {
+                return nodes;
+            }
+        }
+        let mut clusters_of_parts = vec![0; n_parts];
+        parts
+            .iter()
+            .zip(&clusters)
+            .for_each(|(&part, &cluster)| clusters_of_parts[part] = cluster);
+        nodes.iter_mut().for_each(|node| *node = parts[*node]);
+        (level, clusters) = (level.aggregate(&parts, n_parts), clusters_of_parts);
+    }
+}
+
+/// A graph whose nodes may stand for many cells. Edges within a node count only in its strength.
+struct Level<'a> {
+    graph: Cow<'a, Graph>,
+    strengths: Vec<f64>,
+    /// The resolution over the total strength.
+    penalty: f64,
+}
+
+/// Weights summed by cluster, in time proportional to the edges added.
+struct Tally {
+    weights: Vec<f64>,
+    clusters: Vec<usize>,
+    n_clusters: usize,
+}
+
+impl Tally {
+    fn new(n_clusters: usize) -> Self {
+        Self {
+            weights: vec![0.0; n_clusters],
+            clusters: vec![0; n_clusters + 1],
+            n_clusters: 0,
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, cluster: usize, weight: f64) {
+        // Written without a branch, which would be mispredicted half of the time.
+        self.clusters[self.n_clusters] = cluster;
+        self.n_clusters += usize::from(self.weights[cluster] == 0.0);
+        self.weights[cluster] += weight;
+    }
+
+    /// Yields each cluster with its weight; when all are taken, the tally is empty.
+    fn drain(&mut self) -> impl Iterator<Item = (usize, f64)> {
+        let clusters = &self.clusters[..std::mem::take(&mut self.n_clusters)];
+        clusters
+            .iter()
+            .map(|&cluster| (cluster, std::mem::take(&mut self.weights[cluster])))
+    }
+}
+
+impl Level<'_> {
+    fn shuffled_nodes(&self, generator: &mut Generator) -> Vec<usize> {
+        let mut nodes: Vec<usize> = (0..self.graph.n_nodes()).collect();
+        nodes.shuffle(generator);
+        nodes
+    }
+
+    fn totals(&self, clusters: &[usize], n_clusters: usize) -> Vec<f64> {
+        let mut totals = vec![0.0; n_clusters];
+        clusters
+            .iter()
+            .zip(&self.strengths)
+            .for_each(|(&cluster, x)| totals[cluster] += x);
+        totals
+    }
+
+    /// Moves nodes to their best clusters, looking again only at the neighbours of those that moved.
+    fn move_nodes(&self, clusters: &mut [usize], generator: &mut Generator) {
+        /// A move must beat rounding error, or nodes could trade places for ever.
+        const MARGIN: f64 = 1e-9;
+        let n_nodes = clusters.len();
+        let mut totals = self.totals(clusters, n_nodes);
+        let mut sizes = vec![0_u32; n_nodes];
+        clusters.iter().for_each(|&cluster| sizes[cluster] += 1);
+        let mut unused: Vec<usize> = (0..n_nodes)
+            .filter(|&cluster| sizes[cluster] == 0)
+            .collect();
+        let mut queue = VecDeque::from(self.shuffled_nodes(generator));
+        let mut queued = vec![true; n_nodes];
+        let mut tally = Tally::new(n_nodes);
+        while let Some(node) = queue.pop_front() {
+            queued[node] = false;
+            let (old, strength) = (clusters[node], self.strengths[node]);
+            self.graph
+                .edges(node)
+                .for_each(|(other, weight)| tally.add(clusters[other], weight));
+            totals[old] -= strength;
+            let gain =
+                |cluster: usize, weight: f64| weight - self.penalty * strength * totals[cluster];
+            let mut best = (old, gain(old, tally.weights[old]) + MARGIN * strength);
+            if sizes[old] > 1 && best.1 < 0.0 {
+                best = (
+                    *unused.last().expect("a shared cluster leaves one unused"),
+                    0.0,
+                );
+            }
+            for (cluster, weight) in tally.drain() {
+                if gain(cluster, weight) > best.1 {
+                    best = (cluster, gain(cluster, weight));
+                }
+            }
+            let new = best.0;
+            totals[new] += strength;
+            if new == old {
+                continue;
+            }
+            unused.pop_if(|cluster| *cluster == new);
+            (clusters[node], sizes[new], sizes[old]) = (new, sizes[new] + 1, sizes[old] - 1);
+            unused.extend((sizes[old] == 0).then_some(old));
+            for (other, _) in self.graph.edges(node) {
+                if clusters[other] != new && !std::mem::replace(&mut queued[other], true) {
+                    queue.push_back(other);
+                }
+            }
+        }
+    }
+
+    /// Merges lone nodes into parts of their own cluster, both being well connected to the rest of it.
+    fn refine(&self, clusters: &[usize], generator: &mut Generator) -> Vec<usize> {
+        let n_nodes = clusters.len();
+        let totals = self.totals(clusters, n_nodes);
+        let inside = |node: usize| {
+            let edges = self.graph.edges(node);
+            edges.filter(move |&(other, _)| clusters[other] == clusters[node])
+        };
+        let mut parts: Vec<usize> = (0..n_nodes).collect();
+        let mut strengths = self.strengths.clone();
+        let mut outward: Vec<f64> = (0..n_nodes)
+            .map(|node| inside(node).map(|edge| edge.1).sum())
+            .collect();
+        let mut alone = vec![true; n_nodes];
+        let mut tally = Tally::new(n_nodes);
+        for node in self.shuffled_nodes(generator) {
+            let is_well_connected = |part: usize| {
+                outward[part]
+                    >= self.penalty * strengths[part] * (totals[clusters[node]] - strengths[part])
+            };
+            if !alone[node] || !is_well_connected(node) {
+                continue;
+            }
+            inside(node).for_each(|(other, weight)| tally.add(parts[other], weight));
+            let gain = |(part, weight): (usize, f64)| {
+                weight - self.penalty * strengths[node] * strengths[part]
+            };
+            let mergers = tally
+                .drain()
+                .filter(|&merger| gain(merger) >= 0.0 && is_well_connected(merger.0));
+            if let Some((part, weight)) = mergers.max_by(|&a, &b| gain(a).total_cmp(&gain(b))) {
+                (parts[node], alone[node], alone[part]) = (part, false, false);
+                strengths[part] += strengths[node];
+                outward[part] += outward[node] - 2.0 * weight;
+            }
+        }
+        parts
+    }
+
+    /// The connected pieces of each cluster.
+    fn components(&self, clusters: &[usize]) -> Vec<usize> {
+        let mut parts = vec![None; clusters.len()];
+        for first in 0..clusters.len() {
+            let mut stack = vec![first];
+            while let Some(node) = stack.pop() {
+                if parts[node].is_none() && clusters[node] == clusters[first] {
+                    parts[node] = Some(first);
+                    stack.extend(self.graph.edges(node).map(|(other, _)| other));
+                }
+            }
+        }
+        parts.into_iter().flatten().collect()
+    }
+
+    /// The graph whose nodes are the parts.
+    fn aggregate(&self, parts: &[usize], n_parts: usize) -> Level<'static> {
+        let mut nodes: Vec<usize> = (0..parts.len()).collect();
+        nodes.sort_by_key(|&node| parts[node]);
+        let (mut graph, mut tally) = (Graph::empty(), Tally::new(n_parts));
+        for (part, members) in nodes.chunk_by(|&a, &b| parts[a] == parts[b]).enumerate() {
+            let edges = members.iter().flat_map(|&node| self.graph.edges(node));
+            edges.for_each(|(other, weight)| tally.add(parts[other], weight));
+            let outward = tally.drain().filter(|&(other, _)| other != part);
+            graph.push_node(outward.map(|(other, weight)| (other as u32, weight as f32)));
+        }
+        Level {
+            graph: Cow::Owned(graph),
+            strengths: self.totals(parts, n_parts),
+            penalty: self.penalty,
+        }
+    }
+}
