@@ -16,6 +16,7 @@ mod kolmogorov_smirnov;
 mod kruskal_wallis;
 mod library_size;
 mod lifted;
+pub mod markers;
 mod models;
 mod moments;
 mod normalize;

@@ -10,6 +10,8 @@
 //! assert_eq!(Labels::from_names(["case", "control", "case"]).counts(), [2, 1]);
 //! ```
 
+#[cfg(all(feature = "metrics", feature = "stats"))]
+pub mod agreement;
 #[cfg(feature = "io")]
 pub mod dataset;
 

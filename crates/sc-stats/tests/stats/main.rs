@@ -1,6 +1,7 @@
 //! The crate against reference values, naive twins and known truth.
 
 mod basics;
+mod markers;
 mod plain_tests;
 mod tails;
 

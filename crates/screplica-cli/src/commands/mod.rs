@@ -1,6 +1,7 @@
 //! The commands, a module each.
 
 mod inspect;
+mod markers;
 mod simulate;
 
 use crate::error::Result;
@@ -29,5 +30,6 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     Inspect => inspect,
+    Markers => markers,
     Simulate => simulate,
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
 use screplica::LogP;
 
 use crate::text;
@@ -105,7 +106,8 @@ impl<T: Field + ?Sized> Field for &T {
 
 /// A table on its way to a file.
 pub struct Table {
-    file: File,
+    /// None for a part that another table will take in.
+    file: Option<File>,
     pending: String,
     n_columns: usize,
     /// The first failure, kept so that adding a row needs no `?`.
@@ -122,7 +124,7 @@ impl Table {
         fill: impl FnOnce(&mut Self),
     ) -> io::Result<()> {
         let mut table = Self {
-            file: File::create(path)?,
+            file: Some(File::create(path)?),
             pending: String::new(),
             n_columns: columns.len(),
             status: Ok(()),
@@ -160,9 +162,39 @@ impl Table {
         }
     }
 
+    /// Adds the rows of each part in turn, spelling several parts at once.
+    pub fn rows_in_parallel<T: Sync>(&mut self, parts: &[T], fill: impl Fn(&mut Self, &T) + Sync) {
+        let (n_columns, mut spelled) = (self.n_columns, Vec::new());
+        let spell = |part| {
+            let mut table = Self {
+                file: None,
+                pending: String::new(),
+                n_columns,
+                status: Ok(()),
+            };
+            fill(&mut table, part);
+            table.pending
+        };
+        self.flush();
+        // One round's text is written while the next is spelled; an empty round writes the last.
+        for round in parts
+            .chunks(2 * rayon::current_num_threads())
+            .chain([&[][..]])
+        {
+            let write = || {
+                for text in std::mem::take(&mut spelled) {
+                    self.pending = text;
+                    self.flush();
+                }
+            };
+            spelled = rayon::join(write, || round.par_iter().map(spell).collect()).1;
+        }
+    }
+
     fn flush(&mut self) {
+        let Some(file) = &mut self.file else { return };
         if self.status.is_ok() {
-            self.status = self.file.write_all(self.pending.as_bytes());
+            self.status = file.write_all(self.pending.as_bytes());
         }
         self.pending.clear();
     }

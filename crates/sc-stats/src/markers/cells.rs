@@ -1,0 +1,242 @@
+//! The cells that take part, and what is known of them.
+
+use ndarray::{Array2, Axis};
+use rand::seq::SliceRandom;
+use sc_core::{CellSource, Labels, Scale, Seed};
+
+use super::options::{GroupSizes, MIN_CELLS, MarkerDesign, MarkerOptions};
+use crate::normalize::check_depths;
+use crate::{Comparison, CovariateValues, Design, Error, Normalization, Result};
+
+/// The numbers of cells that took no part, each under its first reason.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LeftOut {
+    /// They have no group.
+    pub unlabelled: usize,
+    /// They lack a batch, donor or covariate.
+    pub incomplete: usize,
+    /// Subsampling did not draw them.
+    pub not_drawn: usize,
+}
+
+/// Some cells of a source, numbered from 0. All have a group.
+#[derive(Clone, Debug)]
+pub(super) struct Cells {
+    /// Where they are in the source.
+    pub positions: Vec<usize>,
+    pub groups: Labels,
+    pub batches: Option<Labels>,
+    pub donors: Option<Labels>,
+    pub covariates: Option<Array2<f64>>,
+    /// Present if the source holds counts.
+    pub depths: Option<Vec<f64>>,
+    /// The depth that counts are scaled to, if they are.
+    pub target: Option<f64>,
+    pub left_out: LeftOut,
+}
+
+const MOST_TERMS: usize = 200;
+
+impl Cells {
+    pub fn choose(
+        source: &dyn CellSource,
+        design: &MarkerDesign<'_>,
+        options: &MarkerOptions,
+    ) -> Result<Self> {
+        check_lengths(source, design)?;
+        let is_complete = |&cell: &usize| {
+            let mut labels = [design.batches, design.donors].into_iter().flatten();
+            labels.all(|labels| labels.code(cell).is_some())
+                && design.covariates.iter().all(|values| values.is_known(cell))
+        };
+        let mut members = design.groups.members();
+        members
+            .iter_mut()
+            .for_each(|cells| cells.retain(is_complete));
+        let n_complete: usize = members.iter().map(Vec::len).sum();
+
+        let most = most_cells(members.iter().map(Vec::len), options);
+        for (cells, name) in members.iter_mut().zip(design.groups.levels()) {
+            if cells.len() > most {
+                cells.shuffle(&mut options.seed.named("group sizes").named(name).generator());
+                cells.truncate(most);
+            }
+        }
+        let mut positions = members.concat();
+        positions.sort_unstable();
+        let unlabelled = design.groups.n_unlabelled();
+        Ok(Self {
+            groups: design.groups.select(&positions),
+            batches: design.batches.map(|labels| labels.select(&positions)),
+            donors: design.donors.map(|labels| labels.select(&positions)),
+            covariates: encode(design.covariates, &positions)?,
+            depths: (design.depths.filter(|_| source.scale() == Scale::Counts))
+                .map(|all| pick(all, &positions)),
+            target: None,
+            left_out: LeftOut {
+                unlabelled,
+                incomplete: source.n_cells() - unlabelled - n_complete,
+                not_drawn: n_complete - positions.len(),
+            },
+            positions,
+        })
+    }
+
+    /// Completes the cells of `chosen` with their total counts, unless depths were given.
+    pub fn set_depths(
+        &mut self,
+        chosen: &dyn CellSource,
+        totals: &[f64],
+        normalization: Normalization,
+    ) -> Result<()> {
+        if chosen.scale() == Scale::Log {
+            return Ok(());
+        }
+        let depths = self.depths.get_or_insert_with(|| totals.to_vec());
+        if let Some(cell) =
+            (0..totals.len()).find(|&cell| depths[cell] == 0.0 && totals[cell] > 0.0)
+        {
+            return Err(Error::Option {
+                name: "depth",
+                value: format!("0 for cell {}", chosen.describe_cell(cell)),
+                expected: "above 0 in a cell that has counts",
+            });
+        }
+        self.target = normalization.target(depths)?;
+        Ok(())
+    }
+
+    /// Some of these cells, as one batch.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            positions: pick(&self.positions, rows),
+            groups: self.groups.select(rows),
+            batches: None,
+            donors: self.donors.as_ref().map(|labels| labels.select(rows)),
+            covariates: self
+                .covariates
+                .as_ref()
+                .map(|all| all.select(Axis(0), rows)),
+            depths: self.depths.as_ref().map(|all| pick(all, rows)),
+            ..*self
+        }
+    }
+
+    pub fn design<'a>(&'a self, comparisons: &'a [Comparison]) -> Design<'a> {
+        Design {
+            depths: self.depths.as_deref(),
+            covariates: self.covariates.as_ref().map(|all| all.view()),
+            donors: self.donors.as_ref(),
+            ..Design::new(&self.groups, comparisons)
+        }
+    }
+
+    /// A stored value as a normalised count.
+    #[inline]
+    pub fn linear(&self, row: usize, value: f64) -> f64 {
+        match (&self.depths, self.target) {
+            (Some(depths), Some(target)) => value / depths[row] * target,
+            (Some(_), None) => value,
+            (None, _) => value.exp_m1(),
+        }
+    }
+
+    /// A stored value as a log value.
+    #[inline]
+    pub fn log(&self, row: usize, value: f64) -> f64 {
+        match self.depths {
+            Some(_) => self.linear(row, value).ln_1p(),
+            None => value,
+        }
+    }
+}
+
+fn pick<T: Copy>(all: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| all[row]).collect()
+}
+
+fn check_lengths(source: &dyn CellSource, design: &MarkerDesign<'_>) -> Result<()> {
+    let check = |what, length| sc_core::Error::check_length(what, length, source.n_cells());
+    check("group labels", design.groups.len())?;
+    design
+        .batches
+        .map(|labels| check("batch labels", labels.len()))
+        .transpose()?;
+    design
+        .donors
+        .map(|labels| check("donor labels", labels.len()))
+        .transpose()?;
+    design
+        .depths
+        .map(|depths| check_depths(source, depths))
+        .transpose()?;
+    for values in design.covariates {
+        check(
+            "values of a covariate",
+            match values {
+                CovariateValues::Numeric(numbers) => numbers.len(),
+                CovariateValues::Categorical(labels) => labels.len(),
+            },
+        )?;
+    }
+    Ok(())
+}
+
+fn most_cells(sizes: impl Iterator<Item = usize> + Clone, options: &MarkerOptions) -> usize {
+    let smallest_with = |least: usize| {
+        sizes
+            .clone()
+            .filter(|&size| size >= least.max(MIN_CELLS))
+            .min()
+    };
+    match options.group_sizes {
+        GroupSizes::All => None,
+        GroupSizes::AtMost(most) => Some(most),
+        GroupSizes::Equal => smallest_with(options.trusted_cells).or(smallest_with(0)),
+    }
+    .unwrap_or(usize::MAX)
+}
+
+/// Cells × the terms of all covariates.
+fn encode(covariates: &[CovariateValues], cells: &[usize]) -> Result<Option<Array2<f64>>> {
+    let n_terms = covariates.iter().map(CovariateValues::n_terms).sum();
+    if n_terms > MOST_TERMS {
+        return Err(Error::Design(format!(
+            "the covariates make {n_terms} terms, one for each category, and at most {MOST_TERMS} \
+             can be fitted; a column of many categories can be a batch instead"
+        )));
+    }
+    let (mut terms, mut first) = (Array2::zeros((cells.len(), n_terms)), 0);
+    for values in covariates {
+        for (row, &cell) in cells.iter().enumerate() {
+            if let Some((term, value)) = values.term(cell) {
+                terms[[row, first + term]] = value;
+            }
+        }
+        first += values.n_terms();
+    }
+    Ok((n_terms > 0).then_some(terms))
+}
+
+/// The cells of one group, dealt at random into the groups `a` and `b`; other cells have no label.
+///
+/// Markers between the halves are all false, which makes a sanity run of a test on the data at hand.
+///
+/// ```
+/// use sc_core::{Labels, Seed};
+///
+/// let groups = Labels::from_names(["T", "T", "B", "T", "T"]);
+/// let halves = sc_stats::markers::random_halves(&groups, 1, Seed(0));
+/// assert_eq!((halves.counts(), halves.code(2)), (vec![2, 2], None));
+/// ```
+pub fn random_halves(groups: &Labels, group: usize, seed: Seed) -> Labels {
+    let mut cells: Vec<usize> = (0..groups.len())
+        .filter(|&cell| groups.code(cell) == Some(group))
+        .collect();
+    cells.shuffle(&mut seed.named("halves").generator());
+    let mut codes = vec![None; groups.len()];
+    for (dealt, cell) in cells.into_iter().enumerate() {
+        codes[cell] = Some(dealt % 2);
+    }
+    Labels::from_codes(vec!["a".into(), "b".into()], codes).expect("two codes, two names")
+}

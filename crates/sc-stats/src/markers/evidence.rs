@@ -1,0 +1,304 @@
+//! From a slice of genes to what each comparison says of them.
+
+use std::ops::Add;
+
+use ndarray::{Array2, Axis, Slice};
+use sc_core::{Block, Scale};
+
+use super::batches::{Batch, Batches};
+use super::cells::Cells;
+use super::options::MarkerOptions;
+use super::questions::Questions;
+use super::result::Marker;
+use super::summary::Summary;
+use crate::sides::Pools;
+use crate::{BlockTest, Design, Error, Outcome, Result, Untestable, Verdict, Wilcoxon, tail};
+
+/// One gene in one comparison.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Evidence {
+    /// The mean normalised counts of cases and controls.
+    pub means: [f64; 2],
+    pub auc: f64,
+    pub verdict: Verdict,
+    pub n_batches: u16,
+    pub one_batch: bool,
+}
+
+impl Evidence {
+    pub const NONE: Self = Self {
+        means: [f64::NAN; 2],
+        auc: f64::NAN,
+        verdict: Err(Untestable::TooFew),
+        n_batches: 0,
+        one_batch: false,
+    };
+
+    /// The same, with cases and controls swapped.
+    pub fn flipped(self) -> Self {
+        let flip = |outcome: Outcome| Outcome {
+            effect: -outcome.effect,
+            statistic: -outcome.statistic,
+            ..outcome
+        };
+        Self {
+            means: [self.means[1], self.means[0]],
+            auc: 1.0 - self.auc,
+            verdict: self.verdict.map(flip),
+            ..self
+        }
+    }
+}
+
+/// What a test said of some genes in one batch.
+pub(super) struct Tested {
+    /// Genes × comparisons.
+    pub verdicts: Array2<Verdict>,
+    pub across_groups: Option<Vec<Verdict>>,
+}
+
+impl Tested {
+    pub fn run(test: &dyn BlockTest, genes: &Block, design: &Design<'_>) -> Result<Self> {
+        let verdicts = test.test_block(genes, design)?;
+        let expected = (genes.n_lanes(), design.comparisons.len());
+        if verdicts.dim() != expected {
+            let found = verdicts.dim();
+            return Err(Error::Design(format!(
+                "the test gave {found:?} verdicts for {expected:?} genes and comparisons"
+            )));
+        }
+        Ok(Self {
+            verdicts,
+            across_groups: test.test_all_groups(genes, design)?,
+        })
+    }
+
+    /// The part of the results for all genes that belongs to a slice of them.
+    fn slice(&self, genes: &Block) -> Self {
+        let genes = genes.extent().genes.clone();
+        Self {
+            verdicts: self
+                .verdicts
+                .slice_axis(Axis(0), Slice::from(genes.clone()))
+                .to_owned(),
+            across_groups: self.across_groups.as_ref().map(|all| all[genes].to_vec()),
+        }
+    }
+}
+
+/// The results for a slice of genes.
+pub(super) struct SliceMarkers {
+    /// Genes × groups.
+    pub markers: Vec<Vec<Marker>>,
+    /// Empty unless the test has a form for all groups at once.
+    pub across_groups: Vec<Verdict>,
+}
+
+/// One gene's non-zero values in one group.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    sum: f64,
+    count: usize,
+}
+
+/// Everything about some genes in one batch.
+struct Measured {
+    /// Genes × groups.
+    tallies: Vec<Tally>,
+    tested: Tested,
+    /// The rank-sum test, for the AUC, unless that is the test.
+    ranked: Option<Array2<Verdict>>,
+}
+
+pub(super) struct Analysis<'a> {
+    pub batches: Batches,
+    pub questions: &'a Questions,
+    pub test: &'a dyn BlockTest,
+    pub options: &'a MarkerOptions,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(
+        cells: &Cells,
+        questions: &'a Questions,
+        test: &'a dyn BlockTest,
+        options: &'a MarkerOptions,
+    ) -> Self {
+        Self {
+            batches: Batches::new(cells, &questions.comparisons),
+            questions,
+            test,
+            options,
+        }
+    }
+
+    /// Tests and describes a slice of stored values. `pooled` has each batch's verdicts if all genes were tested at once.
+    pub fn markers(&self, genes: &mut Block, pooled: Option<&[Tested]>) -> Result<SliceMarkers> {
+        let n_genes = genes.n_lanes();
+        let measured = self.batches.map(genes, |index, batch, genes| {
+            self.measure(
+                &batch.cells,
+                genes,
+                pooled.map(|all| all[index].slice(genes)),
+            )
+        })?;
+        let n_groups = self.questions.sizes.len();
+        let mut summary = Summary::new(self.questions, self.options, self.test.properties());
+        let mut sums = Pools::new(n_groups, f64::add);
+        let (mut evidence, mut detected) = (Vec::new(), vec![0; n_groups]);
+        let mut markers = Vec::with_capacity(n_genes);
+        for gene in 0..n_genes {
+            evidence.clear();
+            detected.fill(0);
+            for (batch, measured) in self.batches.all.iter().zip(&measured) {
+                for (group, tally) in measured.tallies[gene * n_groups..][..n_groups]
+                    .iter()
+                    .enumerate()
+                {
+                    sums.groups[group] = tally.sum;
+                    detected[group] += tally.count;
+                }
+                measured.append_evidence(
+                    gene,
+                    batch,
+                    sums.sides(&self.questions.comparisons),
+                    &mut evidence,
+                );
+            }
+            self.combine_batches(&mut evidence);
+            markers.push(summary.markers(&evidence, &detected));
+        }
+        let across: Vec<_> = measured
+            .iter()
+            .filter_map(|batch| batch.tested.across_groups.as_deref())
+            .collect();
+        let across_groups = match across[..] {
+            [] => Vec::new(),
+            [only] => only.to_vec(),
+            _ => (0..n_genes)
+                .map(|gene| fisher(across.iter().map(|batch| batch[gene])))
+                .collect(),
+        };
+        Ok(SliceMarkers {
+            markers,
+            across_groups,
+        })
+    }
+
+    /// Takes the values from stored to normalised to logged, and stops on the way for what needs each.
+    fn measure(
+        &self,
+        cells: &Cells,
+        genes: &mut Block,
+        mut tested: Option<Tested>,
+    ) -> Result<Measured> {
+        let (design, properties) = (
+            cells.design(&self.questions.comparisons),
+            self.test.properties(),
+        );
+        if tested.is_none() && self.test.scale() == Scale::Counts {
+            tested = Some(Tested::run(self.test, genes, &design)?);
+        }
+        let tallies = normalize_and_tally(cells, genes);
+        let groups_only = Design::new(design.groups, design.comparisons);
+        let ranked = (!properties.effect_is_auc)
+            .then(|| Wilcoxon::default().test_block(genes, &groups_only));
+        let tested = match tested {
+            Some(tested) => tested,
+            None => {
+                if cells.depths.is_some() && !properties.order_only {
+                    genes.map_values(|_, _, x| x.ln_1p());
+                }
+                Tested::run(self.test, genes, &design)?
+            }
+        };
+        Ok(Measured {
+            tallies,
+            tested,
+            ranked: ranked.transpose()?,
+        })
+    }
+
+    /// Turns batches × comparisons into comparisons.
+    fn combine_batches(&self, evidence: &mut Vec<Evidence>) {
+        let n_comparisons = self.questions.comparisons.len();
+        if self.batches.all.len() > 1 {
+            for comparison in 0..n_comparisons {
+                let parts = evidence[comparison..]
+                    .iter()
+                    .step_by(n_comparisons)
+                    .copied();
+                evidence[comparison] = self.batches.combine(comparison, parts);
+            }
+            evidence.truncate(n_comparisons);
+        }
+    }
+}
+
+impl Measured {
+    fn append_evidence(
+        &self,
+        gene: usize,
+        batch: &Batch,
+        sums: impl Iterator<Item = (f64, f64)>,
+        evidence: &mut Vec<Evidence>,
+    ) {
+        let verdicts = self.tested.verdicts.row(gene);
+        let ranked = self
+            .ranked
+            .as_ref()
+            .map_or(verdicts, |ranked| ranked.row(gene));
+        let sides = sums.zip(&batch.sizes).enumerate();
+        evidence.extend(
+            sides.map(|(comparison, ((case, control), &(m, n)))| Evidence {
+                means: [case / m as f64, control / n as f64],
+                auc: 0.5 + ranked[comparison].map_or(0.0, |outcome| outcome.effect),
+                verdict: verdicts[comparison].and_then(|outcome| {
+                    match outcome.log_p.ln().is_nan() {
+                        true => Err(Untestable::Other("not_a_number")),
+                        false => Ok(outcome),
+                    }
+                }),
+                n_batches: 1,
+                one_batch: false,
+            }),
+        );
+    }
+}
+
+/// Scales counts in place, leaves log values as they are, and sums either as normalised counts.
+fn normalize_and_tally(cells: &Cells, genes: &mut Block) -> Vec<Tally> {
+    let (n_groups, first_gene) = (cells.groups.n_levels(), genes.extent().genes.start);
+    let mut tallies = vec![Tally::default(); genes.n_lanes() * n_groups];
+    let holds_counts = cells.depths.is_some();
+    genes.map_values(|row, gene, value| {
+        let linear = cells.linear(row, value);
+        if let Some(group) = cells.groups.code(row) {
+            let tally = &mut tallies[(gene - first_gene) * n_groups + group];
+            tally.sum += linear;
+            tally.count += 1;
+        }
+        if holds_counts { linear } else { value }
+    });
+    tallies
+}
+
+/// Fisher's combination of the batches' tests of all groups, which have no direction.
+fn fisher(verdicts: impl Iterator<Item = Verdict> + Clone) -> Verdict {
+    let outcomes = verdicts.clone().flatten();
+    let n = outcomes.clone().count() as f64;
+    if n == 0.0 {
+        return verdicts
+            .min_by_key(|verdict| *verdict == Err(Untestable::TooFew))
+            .unwrap_or(Err(Untestable::TooFew));
+    }
+    let statistic = outcomes
+        .clone()
+        .map(|outcome| -2.0 * outcome.log_p.ln())
+        .sum();
+    Ok(Outcome {
+        effect: outcomes.map(|outcome| outcome.effect).sum::<f64>() / n,
+        statistic,
+        log_p: tail::chi_square(statistic, 2.0 * n),
+    })
+}

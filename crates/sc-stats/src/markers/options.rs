@@ -1,0 +1,167 @@
+//! What is known of the cells, and how their groups are compared.
+
+use sc_core::{Labels, Seed};
+
+use crate::{Adjustment, CovariateValues, DEFAULT_PSEUDOCOUNT, Error, Normalization, Result};
+
+/// What is known of each cell. A cell that lacks any of it is left out, and counted.
+#[derive(Clone, Copy, Debug)]
+pub struct MarkerDesign<'a> {
+    /// The groups whose markers are wanted.
+    pub groups: &'a Labels,
+    /// If given, cells are compared only within their batch, and the batches' results are combined.
+    pub batches: Option<&'a Labels>,
+    /// The donors, for the tests that take them.
+    pub donors: Option<&'a Labels>,
+    /// The depths, if they are not the totals of the matrix, as in a panel of genes.
+    pub depths: Option<&'a [f64]>,
+    /// What to adjust for, in the tests that fit a model.
+    pub covariates: &'a [CovariateValues],
+}
+
+impl<'a> MarkerDesign<'a> {
+    /// A design of groups alone.
+    pub fn new(groups: &'a Labels) -> Self {
+        Self {
+            groups,
+            batches: None,
+            donors: None,
+            depths: None,
+            covariates: &[],
+        }
+    }
+}
+
+/// What each group is compared with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Versus {
+    /// All other labelled cells, pooled.
+    #[default]
+    Rest,
+    /// The group of this name.
+    Group(String),
+    /// Each other group; a marker differs from at least one (Simes's combination).
+    Any,
+    /// Each other group; a marker differs from more than half (that Holm-adjusted p-value).
+    Most,
+    /// Each other group; a marker differs from all (the largest p-value).
+    All,
+}
+
+/// Which differences count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Direction {
+    /// Higher or lower: p-values are two-sided.
+    #[default]
+    Both,
+    /// Higher in the group.
+    Up,
+    /// Lower in the group.
+    Down,
+}
+
+/// How many cells of each group are used. They are drawn once, for all genes and comparisons.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GroupSizes {
+    /// All of them.
+    #[default]
+    All,
+    /// At most this many.
+    AtMost(usize),
+    /// As many as the smallest group with [`trusted_cells`](MarkerOptions::trusted_cells) has, or
+    /// if there is none, as the smallest that is tested.
+    Equal,
+}
+
+/// The options of [`find_markers`](super::find_markers).
+#[derive(Clone, Debug, PartialEq)]
+pub struct MarkerOptions {
+    /// What each group is compared with.
+    pub versus: Versus,
+    /// Which differences count.
+    pub direction: Direction,
+    /// How counts are scaled. Log values are taken as they are.
+    pub normalization: Normalization,
+    /// How p-values are adjusted for the genes tested in each group.
+    pub adjustment: Adjustment,
+    /// Subsampling, so that a big group does not dominate the rest.
+    pub group_sizes: GroupSizes,
+    /// The seed of that subsampling.
+    pub seed: Seed,
+    /// What is added to both means of a fold change, in normalised counts (0.1).
+    pub pseudocount: f64,
+    /// A gene is tested only if the cells that detect it, on both sides together, number this share
+    /// of the smaller side (0). The rule cannot see which side they are on, so it biases no p-value.
+    pub min_detected: f64,
+    /// Smaller absolute log2 fold changes get [`Caution::SmallEffect`](super::Caution); q-values stay as they are (0).
+    pub min_log2_fold_change: f64,
+    /// A side with fewer cells gets [`Caution::FewCells`](super::Caution) (20).
+    pub trusted_cells: usize,
+    /// In tests of donors, a donor with fewer cells on one side is left out of that side (10).
+    pub min_donor_cells: usize,
+    /// The bytes that the stored matrix may take (2 GiB). More data take more passes.
+    pub memory: usize,
+}
+
+impl Default for MarkerOptions {
+    fn default() -> Self {
+        Self {
+            versus: Versus::default(),
+            direction: Direction::default(),
+            normalization: Normalization::default(),
+            adjustment: Adjustment::default(),
+            group_sizes: GroupSizes::default(),
+            seed: Seed::default(),
+            pseudocount: DEFAULT_PSEUDOCOUNT,
+            min_detected: 0.0,
+            min_log2_fold_change: 0.0,
+            trusted_cells: 20,
+            min_donor_cells: 10,
+            memory: 2 << 30,
+        }
+    }
+}
+
+/// A side with fewer cells is not tested.
+pub(super) const MIN_CELLS: usize = 2;
+
+impl MarkerOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        let require = |holds: bool, name, value: f64, expected| match holds {
+            true => Ok(()),
+            false => Err(Error::Option {
+                name,
+                value: value.to_string(),
+                expected,
+            }),
+        };
+        let Self {
+            pseudocount,
+            min_detected,
+            min_log2_fold_change,
+            ..
+        } = *self;
+        require(
+            pseudocount > 0.0 && pseudocount.is_finite(),
+            "pseudocount",
+            pseudocount,
+            "above 0",
+        )?;
+        require(
+            (0.0..=1.0).contains(&min_detected),
+            "min_detected",
+            min_detected,
+            "from 0 to 1",
+        )?;
+        require(
+            min_log2_fold_change >= 0.0,
+            "min_log2_fold_change",
+            min_log2_fold_change,
+            "0 or more",
+        )?;
+        if let GroupSizes::AtMost(most) = self.group_sizes {
+            require(most >= MIN_CELLS, "group_sizes", most as f64, "at least 2")?;
+        }
+        self.normalization.target(&[]).map(drop)
+    }
+}

@@ -1,0 +1,53 @@
+//! Tests that must see all genes at once: those that pool across genes, and those of donors.
+
+use sc_core::{Progress, Scale};
+
+use super::evidence::{Analysis, Tested};
+use super::pseudobulk;
+use super::store::Store;
+use crate::{Error, Result, Unit, Verdict};
+
+/// Each batch's verdicts on all genes, or `None` if the test can take a slice of genes at a time.
+pub(super) fn test_all_genes(
+    analysis: &Analysis<'_>,
+    store: &Store<'_>,
+    progress: &dyn Progress,
+) -> Result<Option<Vec<Tested>>> {
+    let Analysis {
+        batches,
+        questions,
+        test,
+        options,
+    } = analysis;
+    if test.unit() == Unit::Cells && !test.pools_genes() {
+        return Ok(None);
+    }
+    let too_large = |bytes: usize, remedy: &str| {
+        let [needed, allowed] =
+            [bytes, options.memory].map(|bytes| bytes as f64 / f64::from(1 << 30));
+        Error::Design(format!(
+            "this test holds all genes at once, which takes {needed:.1} GiB of the {allowed:.1} allowed; \
+             allow more memory, or {remedy}"
+        ))
+    };
+    let bytes =
+        store.n_genes() * questions.comparisons.len() * batches.all.len() * size_of::<Verdict>();
+    if bytes > options.memory {
+        return Err(too_large(bytes, "make fewer comparisons"));
+    }
+    if test.unit() == Unit::Donors {
+        return pseudobulk::test_donors(analysis, store, progress).map(Some);
+    }
+    progress.begin("Fitting all genes", batches.all.len());
+    let all_genes = store.all_genes()?;
+    let mut genes = all_genes
+        .ok_or_else(|| too_large(store.unpacked_bytes(), "use fewer cells of each group"))?;
+    let tested = batches.map(&mut genes, |_, batch, genes| {
+        if test.scale() == Scale::Log {
+            genes.map_values(|row, _, value| batch.cells.log(row, value));
+        }
+        Tested::run(*test, genes, &batch.cells.design(&questions.comparisons))
+            .inspect(|_| progress.advance(1))
+    });
+    tested.map(Some)
+}

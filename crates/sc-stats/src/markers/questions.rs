@@ -1,0 +1,117 @@
+//! The comparisons to make, and which of them speak for each group.
+
+use sc_core::Labels;
+
+use super::options::{MIN_CELLS, MarkerOptions, Versus};
+use crate::{Comparison, Error, Result};
+
+/// Comparing all pairs of this many groups takes 125,000 tests a gene.
+const MOST_PAIRED_GROUPS: usize = 500;
+/// Each group takes about 1.3 MB of results for 20,000 genes.
+const MOST_GROUPS: usize = 25_000;
+
+/// One comparison, as one of its groups sees it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct View {
+    pub comparison: usize,
+    /// Whether the group is the comparison's control.
+    pub is_flipped: bool,
+    /// The other group, or `None` for the rest.
+    pub other: Option<usize>,
+}
+
+pub(super) struct Questions {
+    /// Each is of one group, against one other or the rest.
+    pub comparisons: Vec<Comparison>,
+    /// For each group, the comparisons that speak for it: none if it is not tested.
+    pub views: Vec<Vec<View>>,
+    /// The group that all others are compared with, if there is one.
+    pub reference: Option<usize>,
+    /// The number of cells of each group.
+    pub sizes: Vec<usize>,
+}
+
+impl Questions {
+    pub fn new(groups: &Labels, options: &MarkerOptions) -> Result<Self> {
+        let sizes = groups.counts();
+        let tested: Vec<usize> = (0..sizes.len())
+            .filter(|&group| sizes[group] >= MIN_CELLS)
+            .collect();
+        let mut questions = Self {
+            comparisons: Vec::new(),
+            views: vec![Vec::new(); sizes.len()],
+            reference: None,
+            sizes,
+        };
+        check_groups(groups, tested.len(), &options.versus)?;
+        match &options.versus {
+            Versus::Rest => tested.iter().for_each(|&group| questions.ask(group, None)),
+            Versus::Group(name) => {
+                let reference = groups.find(name)?;
+                if !tested.contains(&reference) {
+                    return Err(Error::Design(format!(
+                        "the group `{name}` has fewer than {MIN_CELLS} cells, so nothing can be compared with it"
+                    )));
+                }
+                questions.reference = Some(reference);
+                let others = tested.iter().filter(|&&group| group != reference);
+                others.for_each(|&group| questions.ask(group, Some(reference)));
+            }
+            Versus::Any | Versus::Most | Versus::All => {
+                for (before, &group) in tested.iter().enumerate() {
+                    for &other in &tested[..before] {
+                        questions.views[other].push(View {
+                            comparison: questions.comparisons.len(),
+                            is_flipped: true,
+                            other: Some(group),
+                        });
+                        questions.ask(group, Some(other));
+                    }
+                }
+            }
+        }
+        Ok(questions)
+    }
+
+    fn ask(&mut self, group: usize, other: Option<usize>) {
+        self.views[group].push(View {
+            comparison: self.comparisons.len(),
+            is_flipped: false,
+            other,
+        });
+        self.comparisons.push(match other {
+            Some(other) => Comparison::Between {
+                case: vec![group],
+                control: vec![other],
+            },
+            None => Comparison::Rest(group),
+        });
+    }
+
+    /// The number of genes whose verdicts fill a few megabytes.
+    pub fn most_genes_at_once(&self) -> usize {
+        (1 << 16) / self.comparisons.len()
+    }
+}
+
+fn check_groups(groups: &Labels, n_tested: usize, versus: &Versus) -> Result<()> {
+    let is_pairwise = matches!(versus, Versus::Any | Versus::Most | Versus::All);
+    let (n_cells, n_groups) = (groups.len(), groups.n_levels());
+    Err(Error::Design(if n_tested < 2 {
+        format!(
+            "markers need two groups of at least {MIN_CELLS} cells, but the {n_cells} labelled cells \
+             make {n_tested} such, among {n_groups} in all"
+        )
+    } else if n_groups > MOST_GROUPS {
+        format!(
+            "there are {n_groups} groups, and at most {MOST_GROUPS} can be compared; is the column a measurement?"
+        )
+    } else if is_pairwise && n_tested > MOST_PAIRED_GROUPS {
+        format!(
+            "there are {n_tested} groups, and at most {MOST_PAIRED_GROUPS} can be compared in pairs; \
+             compare each with the rest, or with one group"
+        )
+    } else {
+        return Ok(());
+    }))
+}

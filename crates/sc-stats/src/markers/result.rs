@@ -1,0 +1,275 @@
+//! The markers of every group.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use ndarray::Array2;
+use sc_core::{CellSource, Labels, Layout, LogP, Progress};
+
+use super::cells::{Cells, LeftOut};
+use super::options::{Direction, MarkerOptions};
+use super::questions::Questions;
+use crate::{Result, Untestable, Verdict, adjust};
+
+/// What a test says of a gene, once all genes are in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Significance {
+    /// The test's statistic; with batches, the combined score.
+    pub statistic: f64,
+    /// The p-value.
+    pub log_p: LogP,
+    /// The p-value adjusted for the genes tested.
+    pub log_q: LogP,
+}
+
+/// Why a tested gene should not be taken at its q-value. It prints as the `status` of a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caution {
+    /// The fold change is below the least that was asked for. Such a gene is never called.
+    SmallEffect,
+    /// Under five cells detect it on the side where it is more common, too few for most tests'
+    /// p-values to hold. Such a gene is never called.
+    FewDetected,
+    /// A side has too few cells to trust.
+    FewCells,
+}
+
+impl fmt::Display for Caution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::SmallEffect => "small_effect",
+            Self::FewDetected => "few_detected",
+            Self::FewCells => "few_cells",
+        })
+    }
+}
+
+/// One gene in one group. Among pairwise comparisons, all but the p-value are those of the deciding pair.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Marker {
+    /// The log2 ratio of the mean normalised counts; NaN if the group is not tested.
+    pub log2_fold_change: f64,
+    /// The chance that a cell of the group is higher than one of the others, with ties as half.
+    pub auc: f64,
+    /// The share of the group's cells that detect the gene.
+    pub share_in: f32,
+    /// The share of the cells that it is compared with.
+    pub share_out: f32,
+    /// The test's result, or why there is none.
+    pub significance: Result<Significance, Untestable>,
+    /// What limits that result.
+    pub caution: Option<Caution>,
+    /// The group that it is compared with, or `None` for the rest.
+    pub versus: Option<u16>,
+    /// The number of batches in which the comparison could be made.
+    pub n_batches: u16,
+    /// Whether the gene differs in one batch and clearly not in the others.
+    pub one_batch: bool,
+}
+
+impl Marker {
+    pub(super) fn untested(share_in: f32, share_out: f32) -> Self {
+        Self {
+            log2_fold_change: f64::NAN,
+            auc: f64::NAN,
+            share_in,
+            share_out,
+            significance: Err(Untestable::Other(if share_in.is_nan() {
+                "no_cells"
+            } else {
+                "too_few_cells"
+            })),
+            caution: None,
+            versus: None,
+            n_batches: 0,
+            one_batch: false,
+        }
+    }
+
+    /// The p-value, if the gene was tested.
+    pub fn log_p(&self) -> Option<LogP> {
+        self.significance.ok().map(|found| found.log_p)
+    }
+
+    /// Whether the gene was tested and is higher in the group.
+    pub fn is_higher(&self) -> bool {
+        self.significance.is_ok_and(|found| found.statistic > 0.0)
+    }
+
+    /// Whether its q-value is at most `fdr`, and no caution rules it out.
+    pub fn is_called(&self, fdr: f64) -> bool {
+        matches!(self.caution, None | Some(Caution::FewCells))
+            && self.significance.is_ok_and(|found| found.log_q.p() <= fdr)
+    }
+
+    /// `ok`, or why the gene was not tested, or its caution.
+    pub fn status(&self) -> &dyn fmt::Display {
+        match (&self.significance, &self.caution) {
+            (Err(reason), _) => reason,
+            (Ok(_), Some(caution)) => caution,
+            (Ok(_), None) => &"ok",
+        }
+    }
+}
+
+/// A [`Marker`] for every gene in every group. Groups keep the codes of the design's labels.
+#[derive(Clone, Debug)]
+pub struct Markers {
+    /// Genes × groups.
+    table: Vec<Vec<Marker>>,
+    across_groups: Vec<Result<Significance, Untestable>>,
+    cells: Cells,
+    tested_groups: Vec<usize>,
+    reference: Option<usize>,
+    direction: Direction,
+}
+
+impl Markers {
+    pub(super) fn new(
+        table: Vec<Vec<Marker>>,
+        across_groups: &[Verdict],
+        cells: Cells,
+        questions: Questions,
+        options: &MarkerOptions,
+    ) -> Self {
+        let log_p: Vec<_> = across_groups
+            .iter()
+            .map(|verdict| Some(verdict.ok()?.log_p))
+            .collect();
+        let adjusted = across_groups
+            .iter()
+            .zip(adjust(&log_p, options.adjustment))
+            .map(|(verdict, log_q)| {
+                verdict.map(|outcome| Significance {
+                    statistic: outcome.statistic,
+                    log_p: outcome.log_p,
+                    log_q: log_q.unwrap_or(outcome.log_p),
+                })
+            });
+        Self {
+            table,
+            across_groups: adjusted.collect(),
+            cells,
+            tested_groups: (0..questions.views.len())
+                .filter(|&group| !questions.views[group].is_empty())
+                .collect(),
+            reference: questions.reference,
+            direction: options.direction,
+        }
+    }
+
+    /// One gene in one group.
+    pub fn get(&self, group: usize, gene: usize) -> &Marker {
+        &self.table[gene][group]
+    }
+
+    /// One group's markers, in the order of the genes.
+    pub fn of_group(&self, group: usize) -> impl ExactSizeIterator<Item = &Marker> + Clone {
+        self.table.iter().map(move |gene| &gene[group])
+    }
+
+    /// How good a marker each gene is: −log10 p, negative for a lower gene if both directions count, and NaN if untested.
+    pub fn scores(&self, group: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
+        self.of_group(group).map(|marker| match marker.log_p() {
+            Some(log_p) if self.direction == Direction::Both && !marker.is_higher() => {
+                0.0 - log_p.neg_log10()
+            }
+            Some(log_p) => log_p.neg_log10(),
+            None => f64::NAN,
+        })
+    }
+
+    /// All genes, from the best [score](Self::scores) down, and then the untested ones.
+    pub fn ranking(&self, group: usize) -> Vec<usize> {
+        let key = |score: f64| {
+            if score.is_nan() {
+                f64::NEG_INFINITY
+            } else {
+                score
+            }
+        };
+        let mut scored: Vec<(f64, usize)> = self.scores(group).map(key).zip(0..).collect();
+        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        scored.into_iter().map(|(_, gene)| gene).collect()
+    }
+
+    /// The genes called at `fdr`, best first: the higher ones, unless lower ones were asked for.
+    pub fn called(&self, group: usize, fdr: f64) -> Vec<usize> {
+        let wants_higher = self.direction != Direction::Down;
+        let mut called: Vec<(LogP, usize)> = (self.of_group(group).zip(0..))
+            .filter(|(marker, _)| marker.is_higher() == wants_higher && marker.is_called(fdr))
+            .filter_map(|(marker, gene)| Some((marker.log_p()?, gene)))
+            .collect();
+        called.sort_by(|a, b| a.0.total_cmp(&b.0));
+        called.into_iter().map(|(_, gene)| gene).collect()
+    }
+
+    /// Each gene's test for any difference among all groups, if the test has that form.
+    pub fn across_groups(&self) -> Option<&[Result<Significance, Untestable>]> {
+        (!self.across_groups.is_empty()).then_some(&self.across_groups)
+    }
+
+    /// The groups that have results: those of two cells or more, but for the reference.
+    pub fn tested_groups(&self) -> &[usize] {
+        &self.tested_groups
+    }
+
+    /// The group that all others were compared with, if there is one.
+    pub fn reference(&self) -> Option<usize> {
+        self.reference
+    }
+
+    /// The positions in the source of the cells that took part.
+    pub fn cells(&self) -> &[usize] {
+        &self.cells.positions
+    }
+
+    /// The groups of those cells.
+    pub fn groups(&self) -> &Labels {
+        &self.cells.groups
+    }
+
+    /// How many other cells there were.
+    pub fn left_out(&self) -> LeftOut {
+        self.cells.left_out
+    }
+
+    /// The log values of a few genes, as genes × [cells](Self::cells), from one more pass over the same source.
+    ///
+    /// # Errors
+    /// If the source cannot be read.
+    pub fn log_values(
+        &self,
+        source: &dyn CellSource,
+        genes: &[usize],
+        progress: &dyn Progress,
+    ) -> Result<Array2<f32>> {
+        let values = Mutex::new(Array2::zeros((genes.len(), self.cells().len())));
+        source.scan("Reading the top genes", progress, &|_, block| {
+            let mut found = Vec::new();
+            for lane in block.lanes() {
+                for (row, &gene) in genes.iter().enumerate() {
+                    match block.layout() {
+                        Layout::ByCell => found.extend(
+                            lane.within(&(gene..gene + 1))
+                                .values
+                                .iter()
+                                .map(|&x| (row, lane.position, x)),
+                        ),
+                        Layout::ByGene if lane.position == gene => {
+                            found.extend(lane.entries().map(|(cell, x)| (row, cell, x)))
+                        }
+                        Layout::ByGene => {}
+                    }
+                }
+            }
+            let mut values = values.lock().expect("no holder panics");
+            for (row, position, x) in found {
+                if let Ok(cell) = self.cells().binary_search(&position) {
+                    values[[row, cell]] = self.cells.log(cell, x) as f32;
+                }
+            }
+        })?;
+        Ok(values.into_inner().expect("no holder panics"))
+    }
+}

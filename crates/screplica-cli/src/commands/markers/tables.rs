@@ -1,0 +1,157 @@
+//! The tables of `markers`.
+
+use std::fmt::Write;
+
+use screplica::stats::markers::{Markers, Versus};
+
+use super::{Compared, Results};
+use crate::error::Result;
+use crate::output::{Field, Table};
+use crate::run::Run;
+
+const COLUMNS: [&str; 11] = [
+    "group",
+    "gene",
+    "log2_fold_change",
+    "auc",
+    "pct_in",
+    "pct_out",
+    "statistic",
+    "p_value",
+    "neg_log10_p",
+    "q_value",
+    "status",
+];
+
+pub(super) fn write(run: &mut Run, results: &Results<'_>) -> Result<()> {
+    write_markers(run, "markers.tsv", &results.markers, results)?;
+    if let Some((_, halves)) = &results.sanity {
+        write_markers(run, "sanity.tsv", halves, results)?;
+    }
+    if let Some(across) = results.markers.across_groups() {
+        let columns = [
+            "gene",
+            "statistic",
+            "p_value",
+            "neg_log10_p",
+            "q_value",
+            "status",
+        ];
+        run.table("across_groups.tsv", &columns, |table| {
+            for (gene, result) in results.genes.iter().zip(across) {
+                let status = result.map_or_else(|reason| reason.to_string(), |_| "ok".into());
+                let (found, log_p) = (result.ok(), result.ok().map(|found| found.log_p));
+                let (statistic, log_q) = (found.map(|x| x.statistic), found.map(|x| x.log_q));
+                table.row(&[
+                    gene,
+                    &statistic,
+                    &log_p,
+                    &log_p.map(|p| p.neg_log10()),
+                    &log_q,
+                    &status,
+                ]);
+            }
+        })?;
+    }
+    let columns = [
+        "group",
+        "test",
+        "other_group",
+        "other_test",
+        "n_top",
+        "n_other_top",
+        "n_shared",
+        "jaccard",
+        "rank_biased_overlap",
+        "spearman",
+    ];
+    run.table("agreement.tsv", &columns, |table| {
+        for Compared {
+            group,
+            other_group,
+            other_test,
+            agreement,
+        } in &results.agreements
+        {
+            let overlap = agreement.overlap;
+            table.row(&[
+                &results.name(*group),
+                &results.args.test.name(),
+                &results.name(*other_group),
+                &other_test.name(),
+                &overlap.first,
+                &overlap.second,
+                &overlap.shared,
+                &overlap.jaccard(),
+                &agreement.rank_biased_overlap,
+                &agreement.spearman,
+            ]);
+        }
+    })
+}
+
+fn write_markers(
+    run: &mut Run,
+    name: &str,
+    markers: &Markers,
+    results: &Results<'_>,
+) -> Result<()> {
+    let (has_versus, has_batches) = (
+        results.options.versus != Versus::Rest,
+        results.args.batch.is_some(),
+    );
+    let mut columns = COLUMNS.to_vec();
+    columns.extend(has_versus.then_some("versus"));
+    columns.extend(
+        has_batches
+            .then_some(["n_batches", "one_batch"])
+            .into_iter()
+            .flatten(),
+    );
+
+    let levels = markers.groups().levels();
+    let rows_of = |table: &mut Table, &group: &usize| {
+        // Copying a group's rows together first spares the loop a cache miss for each.
+        let of_group: Vec<_> = markers.of_group(group).copied().collect();
+        let mut status = String::new();
+        for gene in markers
+            .ranking(group)
+            .into_iter()
+            .take(results.args.top.unwrap_or(usize::MAX))
+        {
+            let marker = &of_group[gene];
+            let (found, log_p) = (marker.significance.ok(), marker.log_p());
+            status.clear();
+            write!(status, "{}", marker.status()).expect("a string takes any text");
+            let versus = marker.versus.map(|other| &levels[usize::from(other)]);
+            let n_batches = u32::from(marker.n_batches);
+            let extras: [(bool, &dyn Field); 3] = [
+                (has_versus, &versus),
+                (has_batches, &n_batches),
+                (has_batches, &marker.one_batch),
+            ];
+            table.wide_row(
+                &[
+                    &levels[group],
+                    &results.genes[gene],
+                    &marker.log2_fold_change,
+                    &marker.auc,
+                    &marker.share_in,
+                    &marker.share_out,
+                    &found.map(|found| found.statistic),
+                    &log_p,
+                    &log_p.map(|log_p| log_p.neg_log10()),
+                    &found.map(|found| found.log_q),
+                    &status,
+                ],
+                extras.iter().filter(|extra| extra.0).map(|extra| extra.1),
+            );
+        }
+    };
+    let groups: Vec<_> = (0..levels.len())
+        .filter(|&group| Some(group) != markers.reference())
+        .collect();
+    run.table(name, &columns, |table| {
+        table.rows_in_parallel(&groups, rows_of)
+    })
+}
