@@ -30,6 +30,10 @@ impl Scale {
     /// assert!(!Scale::Log.allows(f64::NAN) && !Scale::Counts.allows(-1.0));
     /// ```
     #[inline]
+    #[expect(
+        clippy::manual_range_contains,
+        reason = "`contains` branches, and this is run on every value"
+    )]
     pub fn allows(self, value: f64) -> bool {
         // Adding 2^52 rounds to a whole number in vector instructions that every CPU has.
         const ROUNDER: f64 = 4_503_599_627_370_496.0;

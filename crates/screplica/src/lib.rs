@@ -17,8 +17,16 @@ pub mod dataset;
 
 #[cfg(feature = "io")]
 pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect};
+#[cfg(feature = "cluster")]
+pub use sc_cluster as cluster;
+#[cfg(feature = "clusterde")]
+pub use sc_clusterde as clusterde;
 pub use sc_core as core;
 pub use sc_core::*;
+#[cfg(feature = "dropout")]
+pub use sc_dropout as dropout;
+#[cfg(feature = "imbalance")]
+pub use sc_imbalance as imbalance;
 #[cfg(feature = "io")]
 pub use sc_io as io;
 #[cfg(feature = "linalg")]

@@ -1,0 +1,1 @@
+//! Post-clustering tests against synthetic nulls.

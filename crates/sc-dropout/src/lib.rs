@@ -1,0 +1,1 @@
+//! How dropout changes correlations and trees.

@@ -1,0 +1,1 @@
+//! Imbalance diagnosis and perturbation experiments for data integration.
