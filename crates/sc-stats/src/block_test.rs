@@ -69,7 +69,8 @@ impl Default for Properties {
     fn default() -> Self {
         Self {
             order_only: false,
-            ..Self::RANKS
+            effect_is_auc: false,
+            equal_tails: true,
         }
     }
 }

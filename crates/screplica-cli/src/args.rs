@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use screplica::Seed;
-use screplica::stats::Normalization;
+use screplica::stats::{Covariate, Normalization};
+use screplica::{Dataset, Seed};
+
+use crate::run::Run;
 
 /// The options of every command that writes a folder of results.
 #[derive(clap::Args)]
@@ -40,6 +42,33 @@ pub struct FdrArgs {
     pub fdr: f64,
 }
 
+/// The option of every command that can adjust for other columns.
+#[derive(clap::Args)]
+pub struct CovariateArgs {
+    /// Column to adjust for; repeat it for more. COL:numeric or COL:categorical sets its type
+    #[arg(long = "covariate", value_name = "COL")]
+    pub covariates: Vec<Covariate>,
+}
+
+/// The option of every command that can work on a panel of genes.
+#[derive(clap::Args)]
+pub struct DepthArgs {
+    /// Column with each cell's total over all genes, for a panel [default: the sum of its counts]
+    #[arg(long, value_name = "COL", help_heading = "Data")]
+    depth: Option<String>,
+}
+
+impl DepthArgs {
+    /// Each cell's depth if a column was named, which is then noted in `run`.
+    pub fn read(&self, dataset: &Dataset, run: &mut Run) -> crate::error::Result<Option<Vec<f64>>> {
+        let Some(column) = &self.depth else {
+            return Ok(None);
+        };
+        run.fact("depth", column);
+        Ok(Some(dataset.depths(column)?))
+    }
+}
+
 /// The option of every command that logs the counts of single cells.
 #[derive(clap::Args)]
 pub struct NormalizeArgs {
@@ -48,7 +77,8 @@ pub struct NormalizeArgs {
     pub normalize: Normalization,
 }
 
-fn normalization(text: &str) -> Result<Normalization, String> {
+/// Parses the value of `--normalize`.
+pub fn normalization(text: &str) -> Result<Normalization, String> {
     match text {
         "fixed-total" => Ok(Normalization::default()),
         "median-total" => Ok(Normalization::MedianTotal),
@@ -68,6 +98,11 @@ pub fn open_fraction(text: &str) -> Result<f64, String> {
 /// Parses a number from 0 to 1.
 pub fn fraction(text: &str) -> Result<f64, String> {
     number(text, |x| (0.0..=1.0).contains(&x), "from 0 to 1")
+}
+
+/// Parses a number above 0 and up to 1.
+pub fn positive_fraction(text: &str) -> Result<f64, String> {
+    number(text, |x| x > 0.0 && x <= 1.0, "above 0 and at most 1")
 }
 
 /// Parses a finite number above 0.
