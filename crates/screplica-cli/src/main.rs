@@ -10,6 +10,7 @@ mod plot;
 mod progress;
 mod report;
 mod run;
+mod study;
 mod text;
 
 use std::io::Write;

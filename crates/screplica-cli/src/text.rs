@@ -53,6 +53,11 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// A rate that the user set, as a percentage with the digits that were given: `5%`, `0.25%`.
+pub fn rate(share: f64) -> String {
+    format!("{}%", (100.0 * share) as f32)
+}
+
 /// A p-value or q-value, however small: `0.0312`, `5.4e-871`.
 pub fn p_value(log_p: LogP) -> String {
     if log_p.p() >= f64::MIN_POSITIVE || !log_p.ln().is_finite() {

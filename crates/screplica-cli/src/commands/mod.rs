@@ -1,5 +1,7 @@
 //! The commands, a module each.
 
+mod de;
+mod demo;
 mod inspect;
 mod markers;
 mod simulate;
@@ -29,7 +31,9 @@ macro_rules! commands {
 
 // In the order of `--help`.
 commands! {
+    Demo => demo,
     Inspect => inspect,
+    De => de,
     Markers => markers,
     Simulate => simulate,
 }

@@ -60,6 +60,13 @@ impl Axis {
         Self::new("", Kind::Categories(names)).range(-0.5, end)
     }
 
+    /// Sets the title, which categories otherwise lack.
+    #[must_use]
+    pub fn titled(mut self, title: impl ToString) -> Self {
+        self.title = title.to_string();
+        self
+    }
+
     /// Covers `value` too.
     #[must_use]
     pub fn including(mut self, value: f64) -> Self {

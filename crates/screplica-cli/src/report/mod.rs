@@ -26,6 +26,11 @@ impl Report {
         self.add(html! { h2 { (title) } })
     }
 
+    /// Starts a part of a section.
+    pub fn heading(&mut self, title: &str) -> &mut Self {
+        self.add(html! { h3 { (title) } })
+    }
+
     /// Adds a paragraph.
     pub fn text(&mut self, paragraph: impl AsRef<str>) -> &mut Self {
         self.add(html! { p { (paragraph.as_ref()) } })

@@ -1,6 +1,8 @@
 //! The binary, run as a user runs it.
 #![allow(dead_code)]
 
+mod conventions;
+mod de;
 mod inspect;
 mod simulate;
 mod support;

@@ -1,0 +1,66 @@
+//! `screplica de`: the genes whose change between conditions will replicate in other donors.
+
+mod analysis;
+mod args;
+mod plots;
+mod report;
+mod summary;
+
+use screplica::subsample::differential_expression;
+
+pub(super) use self::analysis::Analysis;
+pub(super) use self::args::{ExpressionArgs, test_name};
+pub(super) use self::plots::volcano_axes;
+use crate::args::{FdrArgs, RunArgs, non_negative};
+use crate::error::Result;
+use crate::output::Invocation;
+use crate::run::Run;
+use crate::study;
+
+const EXAMPLES: &str = "\
+Examples:
+  screplica de study.h5ad --donor donor --condition disease --case ASD --by cell_type --covariate sex
+  screplica de study.h5ad --donor donor --condition age --case '>=60' --control '<40'
+  screplica de study.h5ad --donor donor --condition cell_type --case 'B cells'    # one type against the rest
+  screplica de panel.h5ad --donor donor --condition disease --case IPF --depth total_counts";
+
+/// Find the genes that differ between cases and controls and will replicate in other donors (de.tsv)
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    expression: ExpressionArgs,
+
+    #[command(flatten)]
+    fdr: FdrArgs,
+
+    /// Call only changes at least this large, either way; q-values stay as they are
+    #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = non_negative)]
+    min_log2_fold_change: f64,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: Args, invocation: Invocation) -> Result<()> {
+    let mut run = Run::start(&args.run, invocation)?;
+    let input = args.expression.open(&mut run)?;
+    let options = args.expression.options(&input, &args.run);
+    let result = differential_expression(&input.dataset, &input.study, &options, run.progress())?;
+
+    let analysis = Analysis::new(
+        &input.study,
+        input.dataset.genes(),
+        &result,
+        args.fdr.fdr,
+        args.min_log2_fold_change,
+    );
+    analysis.write_table(&mut run, &[])?;
+    analysis.describe_method(&mut run, &options);
+    analysis.state_findings(&mut run);
+    let title = format!(
+        "Differential expression: {}",
+        study::comparison(&input.study)
+    );
+    run.finish_with_report(&title, |report| analysis.fill(report))
+}

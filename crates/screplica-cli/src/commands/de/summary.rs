@@ -1,0 +1,242 @@
+//! What was done and found, in words.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use screplica::stats::{Untestable, median};
+use screplica::subsample::{Arm, ExpressionOptions, Status};
+use serde_json::json;
+
+use super::analysis::{Analysis, Group};
+use crate::output::Exclusion;
+use crate::run::Run;
+use crate::study::{self, ARMS};
+use crate::text::{self, Listing, count, plural};
+
+/// The most groups that the printed summary lists.
+const MOST_PRINTED: usize = 30;
+
+impl Analysis<'_> {
+    /// Notes the design and the test, what was left out, and what weakens the result.
+    pub fn describe_method(&self, run: &mut Run, options: &ExpressionOptions<'_>) {
+        let cohorts: Vec<_> = self
+            .result
+            .groups
+            .iter()
+            .map(|group| &group.cohort)
+            .collect();
+        study::describe_cohorts(run, self.study, &cohorts, options.min_cells);
+        let most = |of: fn(&Group) -> usize| self.groups.iter().map(of).max().unwrap_or(0);
+        run.fact(
+            "test",
+            format!(
+                "{}, on {} of the donors and {}",
+                super::test_name(options.test),
+                plural(most(|group| group.expression.n_subsamples), "subsample"),
+                plural(most(|group| group.expression.n_permutations), "permutation"),
+            ),
+        );
+        run.detail("groups", self.groups.iter().map(record).collect::<Vec<_>>());
+
+        self.groups
+            .iter()
+            .for_each(|group| self.exclude_genes(run, group));
+        let is_parametric = |group: &&Group| {
+            group
+                .expression
+                .genes
+                .iter()
+                .any(|gene| gene.status == Status::Parametric)
+        };
+        let parametric: Vec<_> = self.groups.iter().filter(is_parametric).collect();
+        if !parametric.is_empty() {
+            run.warn(format!(
+                "There are too few donors to permute{}, so the p-values are those of the conventional pseudobulk test.",
+                self.within(&parametric)
+            ));
+        }
+    }
+
+    fn exclude_genes(&self, run: &mut Run, group: &Group) {
+        let mut genes = BTreeMap::new();
+        for gene in &group.expression.genes {
+            let reason = match gene.status {
+                Status::LowCounts => "too few counts (--min-mean-count)".into(),
+                Status::Untestable(Untestable::Constant) => {
+                    "the same count, usually 0, in every cell".into()
+                }
+                Status::Untestable(Untestable::NoVariance) => "no variation within the arms".into(),
+                Status::Untestable(reason) => std::borrow::Cow::Owned(reason.to_string()),
+                _ => continue,
+            };
+            *genes.entry(reason).or_default() += 1;
+        }
+        for (reason, n_genes) in genes {
+            run.exclude(study::in_group(
+                Exclusion::counted("gene", n_genes, reason),
+                self.study,
+                group.index,
+            ));
+        }
+    }
+
+    /// States how many genes differ, which lead, and what a conventional test would say.
+    pub fn state_findings(&self, run: &mut Run) {
+        let groups = self.tested_groups();
+        let Some(&first) = groups.first() else {
+            return run.finding("No gene could be tested.");
+        };
+        let with_calls: Vec<_> = groups
+            .iter()
+            .copied()
+            .filter(|group| group.calls().next().is_some())
+            .collect();
+        run.finding(self.headline(&groups, with_calls.len()));
+        if with_calls.is_empty() {
+            let tested = groups.iter().flat_map(|group| &group.tested);
+            let mut margins: Vec<_> = tested
+                .map(|gene| (gene.test.interval[1] - gene.test.interval[0]) / 2.0)
+                .collect();
+            run.finding(format!(
+                "That does not show that nothing changes: with these donors, a typical gene's fold change is known only to within a factor of {}.",
+                text::number(median(&mut margins).exp2())
+            ));
+        } else {
+            let names = first.calls().take(6).map(|gene| gene.name);
+            let verb = if first.calls().count() == 1 {
+                "is"
+            } else {
+                "are"
+            };
+            run.finding(format!(
+                "The strongest{} {verb} {}.",
+                self.within(&[first]),
+                text::list(names, 6)
+            ));
+        }
+        if groups.len() > 1 && !with_calls.is_empty() {
+            run.finding(format!(
+                "The rate holds within each group: where nothing truly differs, up to {} of groups still get a call.",
+                text::rate(self.fdr)
+            ));
+        }
+        let conventional = groups
+            .iter()
+            .flat_map(|group| &group.tested)
+            .filter(|gene| gene.is_called_by_pseudobulk);
+        let (n_conventional, n_shared) = (
+            conventional.clone().count(),
+            conventional.filter(|gene| gene.is_called).count(),
+        );
+        run.finding(match n_conventional {
+            0 => "A conventional pseudobulk test makes no call.".into(),
+            _ => format!(
+                "A conventional pseudobulk test makes {}, and shares {} with this one.",
+                plural(n_conventional, "call"),
+                count(n_shared)
+            ),
+        });
+        if self.groups.len() > 1 {
+            run.show(self.overview(MOST_PRINTED));
+        }
+    }
+
+    fn headline(&self, groups: &[&Group], n_with_calls: usize) -> String {
+        let [control, case] = ARMS.map(|arm| self.study.arm_name(arm));
+        let called: BTreeSet<_> = groups
+            .iter()
+            .flat_map(|group| group.calls())
+            .map(|gene| gene.gene)
+            .collect();
+        let subject = match called.len() {
+            0 => "no gene differs".into(),
+            1 => "1 gene differs".into(),
+            n_genes => format!("{} genes differ", count(n_genes)),
+        };
+        let size = match self.min_log2_fold_change {
+            0.0 => String::new(),
+            least => format!(" by {}-fold or more", text::number(least.exp2())),
+        };
+        let scope = match (groups, n_with_calls) {
+            ([only], 0) => format!(
+                "{}, among {} tested",
+                self.within(groups),
+                count(only.tested.len())
+            ),
+            ([only], _) => format!(
+                "{}, among {} tested: {} higher in {case} and {} lower",
+                self.within(groups),
+                count(only.tested.len()),
+                count(only.n_higher_in(Arm::Case)),
+                count(only.n_higher_in(Arm::Control)),
+            ),
+            (_, 0) => format!(" in any of the {} groups tested", count(groups.len())),
+            _ => format!(
+                ", in {} of the {} groups tested",
+                count(n_with_calls),
+                count(groups.len())
+            ),
+        };
+        format!(
+            "At a false discovery rate of {}, {subject}{size} between {case} and {control}{scope}.",
+            text::rate(self.fdr)
+        )
+    }
+
+    fn within(&self, groups: &[&Group]) -> String {
+        study::place(self.study, groups.iter().map(|group| group.name))
+    }
+
+    /// A row for each of up to `most` groups, those with the most calls first.
+    pub fn overview(&self, most: usize) -> Listing {
+        let mut listing = Listing::new([
+            "Group",
+            "Design",
+            "Cells",
+            "Genes tested",
+            "Higher",
+            "Lower",
+            "Strongest calls",
+        ]);
+        let untested = self.groups.iter().filter(|group| group.tested.is_empty());
+        for group in self.tested_groups().into_iter().chain(untested).take(most) {
+            match &group.expression.cohort {
+                Err(unfit) => listing.row([group.name, &format!("not tested: {unfit}")]),
+                Ok(cohort) => listing.row([
+                    group.name.to_owned(),
+                    cohort.pairing().to_string(),
+                    count(cohort.samples().iter().map(|sample| sample.n_cells).sum()),
+                    count(group.tested.len()),
+                    count(group.n_higher_in(Arm::Case)),
+                    count(group.n_higher_in(Arm::Control)),
+                    group
+                        .calls()
+                        .take(3)
+                        .map(|gene| gene.name)
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                ]),
+            }
+        }
+        if self.groups.len() > most {
+            listing.row([format!("and {} more", count(self.groups.len() - most))]);
+        }
+        listing
+    }
+}
+
+/// A group's entry in `run.json`.
+fn record(group: &Group) -> serde_json::Value {
+    let pairing = group.cohort().map(|cohort| cohort.pairing());
+    let factors = group.expression.hidden_factors.iter();
+    json!({
+        "group": group.name,
+        "status": group.expression.cohort.as_ref().map_or_else(ToString::to_string, |_| "ok".into()),
+        "donors": pairing.map(|donors| json!({ "paired": donors.pairs, "case": donors.cases, "control": donors.controls })),
+        "genes_tested": group.tested.len(),
+        "genes_called": group.calls().count(),
+        "subsamples": group.expression.n_subsamples,
+        "permutations": group.expression.n_permutations,
+        "broad_effect": group.expression.broad_effect,
+        "hidden_factors": factors.map(|factor| json!({ "strength": factor.strength, "imbalance": factor.imbalance })).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,146 @@
+//! What all commands share: help, exit codes, streams and the output folder.
+
+use std::fs;
+use std::process::Stdio;
+
+use crate::support::Scratch;
+
+const SIMULATE: &str = "simulate strong --cells 600 --genes 60 --donors 6 --types 1";
+const DE: &str = "de screplica-simulate/data.h5ad --donor donor --condition condition --case case";
+
+fn files(scratch: &Scratch, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(scratch.path(folder)).unwrap();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn every_command_has_an_example_in_its_help() {
+    let scratch = Scratch::new();
+    let help = scratch.run("--help");
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+        .collect();
+    assert!(commands.contains(&"simulate"));
+    for command in commands {
+        let help = scratch.run(&format!("{command} --help"));
+        let examples = help
+            .split_once("\nExample")
+            .map_or("", |(_, examples)| examples);
+        assert!(examples.contains(&format!("screplica {command}")), "{help}");
+    }
+}
+
+#[test]
+fn bad_usage_is_2_and_bad_input_is_1() {
+    let scratch = Scratch::new();
+    for line in [
+        "",
+        "nonsense",
+        "de",
+        &format!("{DE} --fdr 1.5"),
+        &format!("{DE} --threads 0"),
+    ] {
+        scratch.fail(2, line);
+    }
+    assert!(scratch.fail(1, DE).contains("data.h5ad"));
+    assert_eq!(files(&scratch, "."), [""; 0]);
+}
+
+#[test]
+fn a_closed_standard_output_is_no_failure() {
+    let scratch = Scratch::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = scratch
+        .command(SIMULATE)
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert!(output.status.success());
+    assert_eq!(
+        output.stderr, b"",
+        "no panic, and no progress bar off a terminal"
+    );
+    assert!(scratch.path("screplica-simulate/truth.tsv").exists());
+}
+
+#[test]
+fn the_record_holds_inputs_options_and_seed() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    scratch.run(&format!("{DE} --seed 7 --covariate age"));
+    let record = scratch.json("screplica-de/run.json");
+    assert_eq!(record["format_version"], 1);
+    assert_eq!(record["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(record["inputs"][0]["path"], "screplica-simulate/data.h5ad");
+    assert_eq!(record["seed"], 7);
+    assert_eq!(record["options"]["fdr"], 0.05);
+    assert_eq!(record["options"]["covariate"], serde_json::json!(["age"]));
+}
+
+#[test]
+fn a_failed_run_keeps_the_earlier_result() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    scratch.run(&format!("{DE} --out x"));
+    let contents = || {
+        files(&scratch, "x")
+            .into_iter()
+            .map(|name| (scratch.read(&format!("x/{name}")), name))
+            .collect::<Vec<_>>()
+    };
+    let before = contents();
+    scratch.fail(1, &format!("{DE} --out x --by nothing"));
+    assert!(contents() == before);
+}
+
+#[test]
+fn no_stale_report_stays_beside_newer_tables() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    scratch.run(&format!("{DE} --out screplica-simulate"));
+    assert!(scratch.path("screplica-simulate/report.html").exists());
+    scratch.run(&format!("{DE} --out screplica-simulate --no-report"));
+    let left = files(&scratch, "screplica-simulate");
+    assert!(!left.contains(&"report.html".into()));
+    assert!(
+        left.contains(&"de.tsv".into())
+            && left.contains(&"truth.tsv".into())
+            && left.contains(&"data.h5ad".into())
+    );
+}
+
+#[test]
+fn inputs_and_other_peoples_files_are_never_replaced() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    fs::write(scratch.path("report.html"), "mine").unwrap();
+    assert!(
+        scratch
+            .fail(1, &format!("{DE} --out ."))
+            .contains("report.html")
+    );
+    assert_eq!(scratch.read("report.html"), "mine");
+
+    let labels = "donor\tsite\ndonor_1\ta\n";
+    fs::create_dir(scratch.path("x")).unwrap();
+    fs::write(scratch.path("x/de.tsv"), labels).unwrap();
+    assert!(
+        scratch
+            .fail(1, &format!("{DE} --obs x/de.tsv --out x"))
+            .contains("is an input")
+    );
+    assert_eq!(scratch.read("x/de.tsv"), labels);
+    assert_eq!(files(&scratch, "x"), ["de.tsv"]);
+}
