@@ -123,7 +123,7 @@ impl Clusterer for KMeans {
 }
 
 /// Each point's nearest centre.
-pub(crate) fn assign(points: ArrayView2<'_, f64>, centers: ArrayView2<'_, f64>) -> Vec<usize> {
+fn assign(points: ArrayView2<'_, f64>, centers: ArrayView2<'_, f64>) -> Vec<usize> {
     let halves: Vec<f64> = centers
         .rows()
         .into_iter()

@@ -34,7 +34,7 @@ pub use cholesky::{Cholesky, cholesky};
 pub use eigen::{Eigen, generalized_eigen, symmetric_eigen};
 pub use error::{Error, Result};
 pub use operator::Operator;
-pub use pca::{Centered, Pca, pca};
+pub use pca::{Centered, Pca, centered, pca};
 pub use product::{Real, matmul, matmul_add, matmul_into};
 pub use qr::{Qr, thin_qr};
 pub use signs::{fix_signs, leading_sign};

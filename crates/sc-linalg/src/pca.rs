@@ -61,35 +61,45 @@ impl<'a, M: Operator + ?Sized> Centered<'a, M> {
             loadings: svd.right,
         })
     }
+}
 
-    fn center(&self, vectors: Array2<f64>) -> Array2<f64> {
-        let mut vectors = match vectors.is_standard_layout() {
-            true => vectors,
-            false => vectors.as_standard_layout().into_owned(),
-        };
-        let width = vectors.ncols().max(1);
-        let group_of = |row: usize| self.groups.map_or(0, |groups| groups[row]);
-        let last_group = self.groups.and_then(|groups| groups.iter().max());
-        let mut sizes = vec![0.0; last_group.map_or(1, |last| last + 1)];
-        let mut means = vec![0.0; sizes.len() * width];
-        let values = vectors.as_slice_mut().expect("the layout is standard");
-        for (row, values) in values.chunks_exact(width).enumerate() {
-            sizes[group_of(row)] += 1.0;
-            let sums = means[group_of(row) * width..].iter_mut();
-            sums.zip(values).for_each(|(sum, x)| *sum += x);
-        }
-        for (sums, size) in means.chunks_exact_mut(width).zip(sizes) {
-            sums.iter_mut().for_each(|sum| *sum /= size);
-        }
-        for (row, values) in values.chunks_exact_mut(width).enumerate() {
-            let means = &means[group_of(row) * width..];
-            values
-                .iter_mut()
-                .zip(means)
-                .for_each(|(x, mean)| *x -= mean);
-        }
-        vectors
+/// Takes from each column its mean over all rows, or over each group of rows. Groups are numbered from 0.
+///
+/// ```
+/// use ndarray::array;
+///
+/// assert_eq!(sc_linalg::centered(array![[1.0], [3.0]], None), array![[-1.0], [1.0]]);
+/// ```
+///
+/// # Panics
+/// If a row has no group.
+pub fn centered(vectors: Array2<f64>, groups: Option<&[usize]>) -> Array2<f64> {
+    let mut vectors = match vectors.is_standard_layout() {
+        true => vectors,
+        false => vectors.as_standard_layout().into_owned(),
+    };
+    let width = vectors.ncols().max(1);
+    let group_of = |row: usize| groups.map_or(0, |groups| groups[row]);
+    let last_group = groups.and_then(|groups| groups.iter().max());
+    let mut sizes = vec![0.0; last_group.map_or(1, |last| last + 1)];
+    let mut means = vec![0.0; sizes.len() * width];
+    let values = vectors.as_slice_mut().expect("the layout is standard");
+    for (row, values) in values.chunks_exact(width).enumerate() {
+        sizes[group_of(row)] += 1.0;
+        let sums = means[group_of(row) * width..].iter_mut();
+        sums.zip(values).for_each(|(sum, x)| *sum += x);
     }
+    for (sums, size) in means.chunks_exact_mut(width).zip(sizes) {
+        sums.iter_mut().for_each(|sum| *sum /= size);
+    }
+    for (row, values) in values.chunks_exact_mut(width).enumerate() {
+        let means = &means[group_of(row) * width..];
+        values
+            .iter_mut()
+            .zip(means)
+            .for_each(|(x, mean)| *x -= mean);
+    }
+    vectors
 }
 
 impl<M: Operator + ?Sized> Operator for Centered<'_, M> {
@@ -98,11 +108,11 @@ impl<M: Operator + ?Sized> Operator for Centered<'_, M> {
     }
 
     fn times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
-        self.center(self.matrix.times(vectors))
+        centered(self.matrix.times(vectors), self.groups)
     }
 
     fn transposed_times(&self, vectors: ArrayView2<'_, f64>) -> Array2<f64> {
-        let centered = self.center(vectors.to_owned());
+        let centered = centered(vectors.to_owned(), self.groups);
         self.matrix.transposed_times(centered.view())
     }
 }

@@ -3,10 +3,11 @@
 //! The steps are those of Seurat and scanpy: choose [variable genes](crate::variable_genes),
 //! normalise and log, standardise each gene, cap large values, and take principal components.
 //! Centring is left to the [PCA](sc_linalg::Centered), so zeros stay zeros: memory is 8 bytes for
-//! each non-zero value of the chosen genes, and the source is read four times at most.
+//! each non-zero value of the chosen genes, and the source is read four times at most. Very many cells
+//! are projected, a part at a time, on the components of a sample of them, which bounds that memory.
 
-use ndarray::{Array1, Array2, ArrayView1};
-use sc_core::{CellSource, Labels, Progress};
+use ndarray::{Array1, Array2, ArrayView1, s};
+use sc_core::{CellSource, Labels, Progress, Seed, Silent, Subset};
 use sc_linalg::{Centered, Operator, SvdOptions};
 
 use crate::chosen_genes::{cap_and_scale, column_moments, log_values};
@@ -29,6 +30,8 @@ pub struct EmbeddingOptions<'a> {
     pub cap: f64,
     /// The accuracy of the components, as in [`SvdOptions`].
     pub tolerance: f64,
+    /// With more cells than this, the components are those of a fixed random sample of this many.
+    pub max_fitted_cells: usize,
 }
 
 impl Default for EmbeddingOptions<'_> {
@@ -41,6 +44,7 @@ impl Default for EmbeddingOptions<'_> {
             batches: None,
             cap: 10.0,
             tolerance: 1e-6,
+            max_fitted_cells: 200_000,
         }
     }
 }
@@ -55,6 +59,7 @@ impl EmbeddingOptions<'_> {
             ("n_components", self.n_components as f64),
             ("cap", self.cap),
             ("tolerance", self.tolerance),
+            ("max_fitted_cells", self.max_fitted_cells as f64),
         ];
         match positive.iter().find(|(_, x)| x.is_nan() || *x <= 0.0) {
             Some(&(name, value)) => Err(Error::Option {
@@ -64,6 +69,13 @@ impl EmbeddingOptions<'_> {
             }),
             None => Ok(()),
         }
+    }
+
+    /// Each cell's batch as a number, if there are batches.
+    fn batch_codes(&self) -> Option<Vec<usize>> {
+        let batches = self.batches?;
+        let code = |code: Option<usize>| code.unwrap_or(batches.n_levels());
+        Some(batches.codes().map(code).collect())
     }
 }
 
@@ -117,7 +129,49 @@ pub fn principal_components(
         });
     }
     let normalized = Normalized::new(source, options.normalization, options.depths)?;
-    let mut matrix = log_values(source, &normalized, &genes, progress)?;
+    let batches = options.batch_codes();
+    if source.n_cells() <= options.max_fitted_cells {
+        return fit(source, &normalized, genes, batches, options, progress);
+    }
+
+    let mut is_fitted = vec![false; source.n_cells()];
+    let mut generator = Seed(0).named("fitted cells").generator();
+    rand::seq::index::sample(&mut generator, source.n_cells(), options.max_fitted_cells)
+        .into_iter()
+        .for_each(|cell| is_fitted[cell] = true);
+    let sample = Subset::new(source, |cell| is_fitted[cell]);
+    let of_sample = |all: &Vec<usize>| sample.cells().iter().map(|&cell| all[cell]).collect();
+    let mut embedding = fit(
+        &sample,
+        &alike(&normalized, &sample)?,
+        genes,
+        batches.as_ref().map(of_sample),
+        options,
+        progress,
+    )?;
+    let scores = embedding.scores_of(source, &normalized, options, progress)?;
+    embedding.scores = sc_linalg::centered(scores, batches.as_deref());
+    Ok(embedding)
+}
+
+/// Some cells, normalised as they are among all.
+fn alike<'a>(all: &Normalized<'_>, part: &'a Subset<'_>) -> Result<Normalized<'a>> {
+    let of_part = |depths: &[f64]| part.cells().iter().map(|&cell| depths[cell]).collect();
+    let depths: Option<Vec<f64>> = all.depths().map(of_part);
+    let target = all.target();
+    let normalization = target.map_or(Normalization::None, Normalization::FixedTotal);
+    Normalized::new(part, normalization, depths.as_deref())
+}
+
+fn fit(
+    source: &dyn CellSource,
+    normalized: &Normalized<'_>,
+    genes: Vec<usize>,
+    batches: Option<Vec<usize>>,
+    options: &EmbeddingOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<Embedding> {
+    let mut matrix = log_values(source, normalized, &genes, progress)?;
     let (means, scales) = column_moments(&matrix);
     let ceilings: Vec<f64> = (means.iter().zip(&scales))
         .map(|(mean, scale)| mean + options.cap * scale)
@@ -125,12 +179,6 @@ pub fn principal_components(
     let means = cap_and_scale(&mut matrix, &ceilings, &scales);
 
     progress.begin("principal components", 1);
-    let batches: Option<Vec<usize>> = options.batches.map(|batches| {
-        let codes = batches.codes();
-        codes
-            .map(|code| code.unwrap_or(batches.n_levels()))
-            .collect()
-    });
     let centered = match &batches {
         Some(batches) => Centered::within(&matrix, batches),
         None => Centered::new(&matrix),
@@ -167,9 +215,30 @@ impl Embedding {
         let needed = self.genes.last().map_or(0, |last| last + 1);
         sc_core::Error::check_length("genes", source.n_genes().min(needed), needed)?;
         let normalized = Normalized::new(source, options.normalization, options.depths)?;
-        let mut matrix = log_values(source, &normalized, &self.genes, progress)?;
-        cap_and_scale(&mut matrix, &self.ceilings, &self.scales);
+        self.scores_of(source, &normalized, options, progress)
+    }
+
+    fn scores_of(
+        &self,
+        source: &dyn CellSource,
+        normalized: &Normalized<'_>,
+        options: &EmbeddingOptions<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Array2<f64>> {
         let center = &ArrayView1::from(&self.means) / &ArrayView1::from(&self.scales);
-        Ok(matrix.times(self.loadings.view()) - center.dot(&self.loadings))
+        let center = center.dot(&self.loadings);
+        let (n_cells, step) = (source.n_cells(), options.max_fitted_cells.max(1));
+        let mut scores = Array2::zeros((n_cells, self.loadings.ncols()));
+        progress.begin("projecting cells", n_cells);
+        for start in (0..n_cells).step_by(step) {
+            let cells = start..n_cells.min(start.saturating_add(step));
+            let part = Subset::new(source, |cell| cells.contains(&cell));
+            let mut matrix = log_values(&part, &alike(normalized, &part)?, &self.genes, &Silent)?;
+            cap_and_scale(&mut matrix, &self.ceilings, &self.scales);
+            progress.advance(cells.len());
+            (scores.slice_mut(s![cells, ..]))
+                .assign(&(matrix.times(self.loadings.view()) - &center));
+        }
+        Ok(scores)
     }
 }

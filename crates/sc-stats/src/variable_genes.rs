@@ -12,7 +12,7 @@
 use std::sync::Mutex;
 
 use ndarray::{Array1, Array2};
-use sc_core::{CellSource, Progress, Scale};
+use sc_core::{CellSource, Layout, Progress, Scale};
 
 use crate::Result;
 
@@ -160,6 +160,7 @@ fn sums_above(
     progress: &dyn Progress,
 ) -> Result<Vec<Sums>> {
     let scale = source.scale();
+    let least: Vec<f64> = floors.iter().map(|&floor| f64::from(floor) + 1.0).collect();
     let zeros = || vec![Sums::default(); floors.len()];
     // Threads borrow running sums, since a block may hold few values for each gene.
     let idle = Mutex::new(Vec::new());
@@ -167,12 +168,19 @@ fn sums_above(
         let borrowed = idle.lock().expect("no holder panics").pop();
         let mut sums = borrowed.unwrap_or_else(zeros);
         let mut add = |gene: usize, value: f64| {
-            let value = value as u32;
-            if value > floors[gene] {
-                sums[gene].add(Sums::of(value));
+            if value >= least[gene] {
+                sums[gene].add(Sums::of(value as u32));
             }
         };
         match scale {
+            Scale::Counts if block.layout() == Layout::ByGene => {
+                for lane in block.lanes() {
+                    let (mut of_lane, least) = (Sums::default(), least[lane.position]);
+                    let above = lane.values.iter().filter(|&&x| x >= least);
+                    above.for_each(|&x| of_lane.add(Sums::of(x as u32)));
+                    sums[lane.position].add(of_lane);
+                }
+            }
             Scale::Counts => block.for_each(|_, gene, x| add(gene, x)),
             Scale::Log => {
                 block.for_each(|_, gene, x| add(gene, x.exp_m1() * units_per_count(scale) + 0.5));

@@ -5,6 +5,7 @@
 //! each query with a fixed number of references, so its cost is close to linear in cells.
 
 mod approximate;
+mod descent;
 mod shortlist;
 
 use ndarray::{Array2, ArrayView2, Axis};

@@ -105,3 +105,21 @@ fn a_constant_matrix_is_refused() {
     let error = principal_components(&ones, &options(), &Silent).unwrap_err();
     assert!(error.to_string().contains("none of the 3 genes varies"));
 }
+
+#[test]
+fn components_of_a_sample_place_all_cells() {
+    let counts = counts(900);
+    let options = EmbeddingOptions {
+        max_fitted_cells: 400,
+        ..options()
+    };
+    let sampled = principal_components(&Counts::new(&counts), &options, &Silent).unwrap();
+    let whole = embed(&Counts::new(&counts));
+    let (a, b) = (sampled.scores.column(0), whole.scores.column(0));
+    assert!(a.dot(&b).abs() > 0.99 * (a.dot(&a) * b.dot(&b)).sqrt());
+    let by_gene = Counts::new(CsMat::csc_from_dense(counts.view(), 0.0));
+    assert_eq!(
+        principal_components(&by_gene, &options, &Silent).unwrap(),
+        sampled
+    );
+}

@@ -1,5 +1,6 @@
 //! The commands, a module each.
 
+mod cluster;
 mod de;
 mod demo;
 mod inspect;
@@ -35,5 +36,6 @@ commands! {
     Inspect => inspect,
     De => de,
     Markers => markers,
+    Cluster => cluster,
     Simulate => simulate,
 }

@@ -1,0 +1,242 @@
+//! `screplica cluster`: from counts to clusters.
+
+mod report;
+
+use clap::ValueEnum;
+use ndarray::ArrayView2;
+use screplica::cluster::{Clusterer, KMeans, Leiden, NeighborOptions, Search, Weights};
+use screplica::stats::{Embedding, EmbeddingOptions, principal_components};
+use screplica::{CellSource, Dataset, Labels, Scale};
+
+use crate::args::{self, DepthArgs, NormalizeArgs, RunArgs};
+use crate::data::DataArgs;
+use crate::error::Result;
+use crate::output::Invocation;
+use crate::run::Run;
+use crate::text::{self, Listing};
+
+const EXAMPLE: &str = "\
+Example:
+  screplica cluster pbmc.h5ad --resolution 0.5 --out clusters
+  screplica clusterde pbmc.h5ad --obs clusters/clusters.tsv --group cluster";
+
+/// Cluster cells on the principal components of their variable genes
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    /// How cells are clustered
+    #[arg(long, value_enum, default_value_t = Method::Leiden)]
+    method: Method,
+
+    /// Form exactly this many clusters [default: as many as Leiden finds]
+    #[arg(long, short = 'k', value_name = "N", value_parser = args::between(1, 10_000))]
+    clusters: Option<usize>,
+
+    /// Leiden's resolution; higher values give more clusters
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = args::positive)]
+    resolution: f64,
+
+    /// Neighbours of each cell in Leiden's graph, itself not counted
+    #[arg(long, value_name = "N", default_value_t = 15, value_parser = args::between(1, 500))]
+    neighbors: usize,
+
+    /// Weigh the graph by shared neighbours, and not by distance
+    #[arg(long)]
+    shared_neighbors: bool,
+
+    /// Compare every pair of cells, even among more than 10,000
+    #[arg(long)]
+    exact_neighbors: bool,
+
+    /// Number of variable genes
+    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = args::between(1, 1_000_000))]
+    genes: usize,
+
+    /// Number of principal components
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = args::between(1, 500))]
+    components: usize,
+
+    /// Column of batches; each gene's mean in each is removed before the components are found
+    #[arg(long, value_name = "COL")]
+    batch: Option<String>,
+
+    /// Also write the components, as scores.tsv and loadings.tsv
+    #[arg(long)]
+    scores: bool,
+
+    #[command(flatten)]
+    normalize: NormalizeArgs,
+
+    #[command(flatten)]
+    data: DataArgs,
+
+    #[command(flatten)]
+    depth: DepthArgs,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// Communities of the graph of nearest neighbours
+    Leiden,
+    /// Compact groups around centres
+    Kmeans,
+}
+
+pub fn run(args: Args, invocation: Invocation) -> Result<()> {
+    let mut run = Run::start(&args.run, invocation)?;
+    let dataset = args.data.open_accepting_log(&mut run)?;
+    let embedding = embed(&args, &dataset, &mut run)?;
+    let clusters = cluster(&args, embedding.scores.view(), &mut run)?;
+
+    run.table("clusters.tsv", &["cell", "cluster"], |table| {
+        for (cell, cluster) in dataset.cells().ids().iter().zip(clusters.names()) {
+            table.row(&[cell, &cluster]);
+        }
+    })?;
+    if args.scores {
+        let cells: Vec<_> = dataset.cells().ids().iter().collect();
+        let genes: Vec<_> = (embedding.genes.iter().map(|&gene| &dataset.genes()[gene])).collect();
+        write_components(
+            &mut run,
+            ["scores.tsv", "cell"],
+            &cells,
+            embedding.scores.view(),
+        )?;
+        write_components(
+            &mut run,
+            ["loadings.tsv", "gene"],
+            &genes,
+            embedding.loadings.view(),
+        )?;
+    }
+    describe(&mut run, &clusters);
+    run.finish_with_report("Clusters", |page| {
+        report::fill(page, &embedding, &clusters, dataset.genes());
+    })
+}
+
+fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Embedding> {
+    let batches = args.batch.as_ref().map(|name| dataset.cells().labels(name));
+    let batches = batches.transpose()?;
+    let mut depths = args.depth.read(dataset, run)?;
+    if dataset.scale() == Scale::Counts && depths.is_none() {
+        depths = Some(dataset.cell_totals()?);
+    }
+    let n_empty = depths.iter().flatten().filter(|&&x| x == 0.0).count();
+    if n_empty > 0 {
+        let cells = text::plural(n_empty, "cell");
+        run.warn(format!(
+            "There are no counts in {cells}, whose cluster means nothing."
+        ));
+    }
+    let options = EmbeddingOptions {
+        n_genes: args.genes,
+        n_components: args.components,
+        normalization: args.normalize.normalize,
+        depths: depths.as_deref(),
+        batches: batches.as_ref(),
+        ..EmbeddingOptions::default()
+    };
+    let embedding = principal_components(dataset, &options, run.progress())?;
+    let mut space = format!(
+        "{} of {}",
+        text::plural(embedding.scores.ncols(), "principal component"),
+        text::plural(embedding.genes.len(), "variable gene")
+    );
+    if dataset.n_cells() > options.max_fitted_cells {
+        space += &format!(
+            ", fitted on {} cells",
+            text::count(options.max_fitted_cells)
+        );
+    }
+    run.fact("embedding", space);
+    Ok(embedding)
+}
+
+fn cluster(args: &Args, cells: ArrayView2<'_, f64>, run: &mut Run) -> Result<Labels> {
+    let leiden = Leiden {
+        resolution: args.resolution,
+        neighbors: NeighborOptions {
+            n_neighbors: args.neighbors,
+            search: if args.exact_neighbors {
+                Search::Exact
+            } else {
+                Search::Auto
+            },
+        },
+        weights: if args.shared_neighbors {
+            Weights::Shared
+        } else {
+            Weights::Fuzzy
+        },
+        ..Leiden::default()
+    };
+    let seed = args.run.seed();
+    // Methods that cannot choose a number of clusters take Leiden's.
+    let n_clusters = |run: &Run| -> Result<usize> {
+        Ok(match args.clusters {
+            Some(n_clusters) => n_clusters,
+            None => (leiden.fit(cells, None, seed, run.progress())?.labels).n_levels(),
+        })
+    };
+    Ok(match args.method {
+        Method::Leiden => {
+            let fit = leiden.fit(cells, args.clusters, seed, run.progress())?;
+            let (resolution, modularity) =
+                (text::number(fit.resolution), text::number(fit.modularity));
+            run.fact(
+                "method",
+                format!("Leiden at resolution {resolution}; modularity {modularity}"),
+            );
+            run.detail("resolution", fit.resolution);
+            run.detail("modularity", fit.modularity);
+            fit.labels
+        }
+        Method::Kmeans => {
+            run.fact("method", "k-means");
+            KMeans::default().cluster(cells, Some(n_clusters(run)?), seed)?
+        }
+    })
+}
+
+fn write_components(
+    run: &mut Run,
+    [file, key]: [&str; 2],
+    ids: &[&String],
+    values: ArrayView2<'_, f64>,
+) -> Result<()> {
+    let components = (1..=values.ncols()).map(|component| format!("c{component}"));
+    let columns: Vec<String> = [key.to_owned()].into_iter().chain(components).collect();
+    run.table(file, &columns, |table| {
+        for (id, row) in ids.iter().zip(values.rows()) {
+            table.wide_row(&[id], row);
+        }
+    })
+}
+
+fn describe(run: &mut Run, clusters: &Labels) {
+    const MOST_LISTED: usize = 20;
+    let sizes = clusters.counts();
+    run.detail("n_clusters", sizes.len());
+    run.finding(format!(
+        "The {} form {}.",
+        text::plural(clusters.len(), "cell"),
+        text::plural(sizes.len(), "cluster")
+    ));
+    run.finding(
+        "Clustering divides even a single population. To see which clusters are distinct, \
+         run screplica clusterde with --obs clusters.tsv --group cluster.",
+    );
+    let mut listing = Listing::new(["cluster", "cells", "share"]);
+    for (name, &size) in clusters.levels().iter().zip(&sizes).take(MOST_LISTED) {
+        let share = text::percent(size as f64 / clusters.len() as f64);
+        listing.row([name, &text::count(size), &share]);
+    }
+    if sizes.len() > MOST_LISTED {
+        listing.row([format!("and {} more", sizes.len() - MOST_LISTED)]);
+    }
+    run.show(listing);
+}

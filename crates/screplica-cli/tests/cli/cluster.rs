@@ -1,0 +1,46 @@
+use std::collections::HashSet;
+
+use crate::support::Scratch;
+
+fn three_types() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.run("simulate null --cells 400 --genes 300 --donors 4 --out sim");
+    scratch
+}
+
+#[test]
+fn each_method_forms_the_clusters_asked_for_on_any_number_of_threads() {
+    let scratch = three_types();
+    for method in ["leiden", "kmeans"] {
+        for threads in [1, 3] {
+            scratch.run(&format!(
+                "cluster sim/data.h5ad --method {method} --clusters 4 --components 8 --threads {threads} --out t{threads}"
+            ));
+        }
+        let rows = scratch.table("t1/clusters.tsv");
+        let names: HashSet<_> = rows.iter().map(|row| row.text("cluster")).collect();
+        assert_eq!((rows.len(), names.len()), (400, 4));
+        for file in ["clusters.tsv", "report.html"] {
+            assert!(scratch.read(&format!("t1/{file}")) == scratch.read(&format!("t3/{file}")));
+        }
+    }
+}
+
+#[test]
+fn components_are_written_on_request() {
+    let scratch = three_types();
+    scratch.run("cluster sim/data.h5ad --scores --components 3 --genes 50 --out x");
+    let loadings = scratch.table("x/loadings.tsv");
+    let squares = loadings.iter().map(|row| row.number("c3").powi(2));
+    assert!((squares.sum::<f64>() - 1.0).abs() < 1e-9);
+    assert_eq!(
+        (loadings.len(), scratch.table("x/scores.tsv").len()),
+        (50, 400)
+    );
+}
+
+#[test]
+fn more_clusters_than_cells_are_refused() {
+    let message = three_types().fail(1, "cluster sim/data.h5ad --clusters 401 --components 3");
+    assert!(message.contains("400 cells cannot form 401"), "{message}");
+}
