@@ -112,3 +112,46 @@ fn append_nonzero(
     indices.truncate(kept);
     values.truncate(kept);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Chunked by gene, with a 1 wherever the cell's number is 1,000 times the gene's.
+    struct Columns;
+
+    impl Array for Columns {
+        fn place(&self) -> &str {
+            "columns"
+        }
+
+        fn shape(&self) -> &[usize] {
+            &[50_000, 1000]
+        }
+
+        fn chunk_shape(&self) -> Option<&[usize]> {
+            Some(&[50_000, 2])
+        }
+
+        fn read(&self, ranges: &[Range<usize>]) -> Attempt<Numbers> {
+            let row = |cell| {
+                ranges[1]
+                    .clone()
+                    .map(move |gene| i32::from(cell == 1000 * gene))
+            };
+            Ok(Numbers::I32(ranges[0].clone().flat_map(row).collect()))
+        }
+    }
+
+    #[test]
+    fn a_large_matrix_chunked_by_gene_is_read_by_gene() {
+        let dense = Dense::new(Box::new(Columns)).unwrap();
+        assert_eq!((dense.layout(), dense.lanes(1)), (Layout::ByGene, 4..8));
+        let (mut offsets, mut indices) = (Vec::new(), Vec::new());
+        dense
+            .append(1, &mut offsets, &mut indices, &mut Vec::new())
+            .unwrap();
+        assert_eq!(offsets, [1, 2, 3, 4]);
+        assert_eq!(indices, [4000, 5000, 6000, 7000]);
+    }
+}

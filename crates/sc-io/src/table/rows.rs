@@ -71,7 +71,7 @@ impl Rows {
             )));
         }
         for row in &rows {
-            check_row(row, &header, names.len())
+            check_row(row, &header, names.len(), separator)
                 .map_err(|problem| Problem(format!("line {} {problem}", line(text, row))))?;
         }
         Ok(Self {
@@ -129,14 +129,24 @@ fn lacks_corner(header: &StringRecord, rows: &[StringRecord]) -> bool {
     rows[0].len() == header.len() + 1 && !is_title && rows.iter().any(is_used)
 }
 
-fn check_row(row: &StringRecord, header: &StringRecord, width: usize) -> Result<(), String> {
-    if row.as_slice().contains(['\n', '\r']) {
+fn check_row(
+    row: &StringRecord,
+    header: &StringRecord,
+    width: usize,
+    separator: u8,
+) -> Result<(), String> {
+    // A note may run over several lines, but a line as wide as a row has been swallowed.
+    let is_row = |line: &str| line.split(char::from(separator)).count() >= width;
+    if row
+        .iter()
+        .any(|field| field.split(['\n', '\r']).skip(1).any(is_row))
+    {
         return Err("has a quote that is not closed on that line".into());
     }
     if row.len() != width {
         return Err(format!(
-            "has {} fields where the others have {width}; \
-             quote any label that holds the separator, and leave missing ones empty",
+            "has {} fields where the lines above have {width}; remove any title, \
+             quote labels that hold the separator, and leave missing ones empty",
             row.len()
         ));
     }

@@ -62,6 +62,12 @@ fn tables_as_people_save_them_give_the_clean_result() {
 }
 
 #[test]
+fn a_quoted_note_may_span_lines() {
+    let table = read("donor,note\nd1,\"two\nlines\"\nd2,\n").unwrap();
+    assert_eq!(table.labels("note").unwrap().levels(), ["two\nlines"]);
+}
+
+#[test]
 fn row_names_need_no_heading() {
     let pandas = read(",donor\nc1,a\nc2,b\n").unwrap();
     assert_eq!(pandas.ids(), ["c1", "c2"]);

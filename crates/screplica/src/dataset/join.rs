@@ -146,7 +146,7 @@ fn find_rows(
         let found = found?;
         check_cells(key, &found)?;
         let names = table.columns().map(|(name, _)| name);
-        let is_key = |name| key.name == Some(name) && found.target.name == Some(name);
+        let is_key = |name| key.name == Some(name) && found.target.name.is_none_or(|by| by == name);
         let join = Join {
             by: found.target.name.map(str::to_owned),
             added: names
@@ -277,7 +277,11 @@ fn doubt(name: &str, column: &Column) -> Option<String> {
     };
     let mut seen = HashMap::new();
     for level in labels.levels() {
-        let blurred: String = level.to_lowercase().split_whitespace().collect();
+        let blurred: String = level
+            .trim_end_matches('.')
+            .to_lowercase()
+            .split_whitespace()
+            .collect();
         if let Some(twin) = seen.insert(blurred, level) {
             return Some(format!(
                 "In `{name}`, `{twin}` and `{level}` are two different labels."
@@ -286,8 +290,21 @@ fn doubt(name: &str, column: &Column) -> Option<String> {
     }
     let missing = ["na", "n/a", "#n/a", "nan"]
         .iter()
-        .find_map(|&word| seen.get(word))?;
-    Some(format!(
-        "In `{name}`, `{missing}` is a label; a missing value is an empty field."
-    ))
+        .find_map(|&word| seen.get(word));
+    if let Some(missing) = missing {
+        return Some(format!(
+            "In `{name}`, `{missing}` is a label; a missing value is an empty field."
+        ));
+    }
+    let looks_numeric = |level: &&String| {
+        level
+            .chars()
+            .all(|c| c.is_numeric() || ".,- \u{a0}".contains(c))
+    };
+    let stray = labels
+        .levels()
+        .iter()
+        .find(|level| level.parse::<f64>().is_err())?;
+    (2 * labels.levels().iter().filter(looks_numeric).count() > labels.n_levels())
+        .then(|| format!("`{name}` is read as labels, since `{stray}` is not a plain number."))
 }

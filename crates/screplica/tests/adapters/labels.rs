@@ -130,6 +130,16 @@ fn replaced_columns_and_likely_slips_are_recorded() {
 }
 
 #[test]
+fn text_among_numbers_is_pointed_out() {
+    let dataset = open("a b c d", Some("id,age,n\n,years,\na,30,NA\nb,41,2\n"), &[]).unwrap();
+    let expected = [
+        "`age` is read as labels, since `years` is not a plain number.",
+        "In `n`, `NA` is a label; a missing value is an empty field.",
+    ];
+    assert_eq!(dataset.provenance().join.as_ref().unwrap().doubts, expected);
+}
+
+#[test]
 fn filters_allow_any_value_of_a_column_and_demand_every_column() {
     let filters = ["donor=01", "type=T", "donor=NA", "donor=1", "age=30.0"];
     let dataset = open(
