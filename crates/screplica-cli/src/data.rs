@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use screplica::dataset::{Content, Join, LogBase};
+use screplica::dataset::{Additions, Content, Join, LogBase, Renamed};
 use screplica::io::SkippedColumn;
 use screplica::{CellSource, Dataset, DatasetOptions, Filter};
 
@@ -86,6 +86,30 @@ impl DataArgs {
             run.exclude(Exclusion::named("column", [name], reason));
         }
         Ok(dataset)
+    }
+}
+
+/// The option of every command whose results can go back into an `.h5ad`.
+#[derive(clap::Args)]
+pub struct H5adArgs {
+    /// Also write results.h5ad: the matrix and labels in use, with the results added
+    #[arg(long, help_heading = "Run")]
+    pub h5ad: bool,
+}
+
+impl H5adArgs {
+    /// Writes `results.h5ad`, if it was asked for.
+    pub fn write(&self, run: &mut Run, dataset: &Dataset, additions: &Additions<'_>) -> Result<()> {
+        if !self.h5ad {
+            return Ok(());
+        }
+        let path = run.file("results.h5ad")?;
+        for Renamed { wanted, written } in dataset.write_h5ad(path, additions, run.progress())? {
+            run.warn(format!(
+                "In results.h5ad the name `{wanted}` is taken or not allowed, so that column is `{written}`."
+            ));
+        }
+        Ok(())
     }
 }
 
