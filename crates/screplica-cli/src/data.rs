@@ -1,10 +1,10 @@
 //! The arguments with which every command names its data.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use screplica::dataset::{Additions, Content, Join, LogBase, Renamed};
+use screplica::dataset::{Additions, Content, Join, LogBase, Renamed, look_alikes};
 use screplica::io::SkippedColumn;
-use screplica::{CellSource, Dataset, DatasetOptions, Filter};
+use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
 use crate::error::Result;
 use crate::output::Exclusion;
@@ -76,6 +76,8 @@ impl DataArgs {
         for warning in warnings(provenance.join.as_ref(), &provenance.renamed_genes) {
             run.warn(warning);
         }
+        let joined = provenance.join.as_ref().map_or(&[][..], |join| &join.added);
+        point_out_look_alikes(run, dataset.cells(), joined);
         let filters = format!("not chosen by --where {}", text::list(&self.filters, 4));
         run.exclude(Exclusion::counted(
             "cell",
@@ -110,6 +112,26 @@ impl H5adArgs {
             ));
         }
         Ok(())
+    }
+}
+
+/// Reads a CSV, TSV or .xlsx table that is a command's own input, and notes it in `run`.
+pub fn read_table(run: &mut Run, path: &Path) -> Result<Annotations> {
+    run.input(path);
+    let table = screplica::io::read_table(path)?;
+    point_out_look_alikes(run, &table, &[]);
+    Ok(table)
+}
+
+/// Warns of likely slips in the columns that the options name, but for those `already` checked.
+fn point_out_look_alikes(run: &mut Run, table: &Annotations, already: &[String]) {
+    for (name, column) in table.columns() {
+        if run.names_column(name)
+            && !already.iter().any(|checked| checked == name)
+            && let Some(warning) = look_alikes(name, column)
+        {
+            run.warn(warning);
+        }
     }
 }
 

@@ -60,6 +60,17 @@ impl Run {
         self.record.add_input(path);
     }
 
+    /// Whether some option's value is `column`, or a filter on it.
+    pub fn names_column(&self, column: &str) -> bool {
+        let options = self.record.invocation.options.values();
+        let values = options.flat_map(|value| match value.as_array() {
+            Some(values) => values.as_slice(),
+            None => std::slice::from_ref(value),
+        });
+        let mut rests = values.filter_map(|value| value.as_str()?.strip_prefix(column));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('='))
+    }
+
     /// Notes how the input was understood, such as `fact("matrix", "layers/counts")`.
     pub fn fact(&mut self, name: &str, value: impl ToString) {
         self.record.facts.push((name.to_owned(), value.to_string()));

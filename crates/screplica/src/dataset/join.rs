@@ -107,7 +107,7 @@ pub(super) fn join(cells: &mut Annotations, path: &Path) -> Result<Join> {
         if cells.column(name).is_ok() {
             join.replaced.push(name.clone());
         }
-        join.doubts.extend(doubt(name, column));
+        join.doubts.extend(super::doubt(name, column));
         cells.insert(name, spread(column, &rows)?)?;
     }
     Ok(join)
@@ -269,42 +269,4 @@ fn spread(column: &Column, rows: &[Option<usize>]) -> Result<Column> {
         Column::Numbers(values) => Column::Numbers(pick(values, rows)),
         Column::Booleans(values) => Column::Booleans(pick(values, rows)),
     })
-}
-
-fn doubt(name: &str, column: &Column) -> Option<String> {
-    let Column::Labels(labels) = column else {
-        return None;
-    };
-    let mut seen = HashMap::new();
-    for level in labels.levels() {
-        let blurred: String = level
-            .trim_end_matches('.')
-            .to_lowercase()
-            .split_whitespace()
-            .collect();
-        if let Some(twin) = seen.insert(blurred, level) {
-            return Some(format!(
-                "In `{name}`, `{twin}` and `{level}` are two different labels."
-            ));
-        }
-    }
-    let missing = ["na", "n/a", "#n/a", "nan"]
-        .iter()
-        .find_map(|&word| seen.get(word));
-    if let Some(missing) = missing {
-        return Some(format!(
-            "In `{name}`, `{missing}` is a label; a missing value is an empty field."
-        ));
-    }
-    let looks_numeric = |level: &&String| {
-        level
-            .chars()
-            .all(|c| c.is_numeric() || ".,- \u{a0}".contains(c))
-    };
-    let stray = labels
-        .levels()
-        .iter()
-        .find(|level| level.parse::<f64>().is_err())?;
-    (2 * labels.levels().iter().filter(looks_numeric).count() > labels.n_levels())
-        .then(|| format!("`{name}` is read as labels, since `{stray}` is not a plain number."))
 }

@@ -6,6 +6,7 @@
 mod cells;
 mod choice;
 mod content;
+mod doubt;
 mod error;
 mod export;
 mod filter;
@@ -22,6 +23,7 @@ use sc_io::{DataFile, SkippedColumn};
 use cells::Cells;
 pub use choice::Candidate;
 pub use content::{Content, LogBase};
+pub use doubt::{doubt, look_alikes};
 pub use error::{Error, Result};
 pub use export::{Additions, Coordinates, Renamed};
 pub use filter::Filter;

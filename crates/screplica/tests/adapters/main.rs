@@ -1,6 +1,7 @@
 //! The adapters between files and analyses.
 
 mod content;
+mod export;
 mod inspection;
 mod labels;
 mod matrix_choice;

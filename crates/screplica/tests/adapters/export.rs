@@ -1,0 +1,41 @@
+use ndarray::array;
+use screplica::dataset::{Additions, Coordinates};
+use screplica::{CellSource, Column, Dataset, DatasetOptions, Labels, Silent};
+
+use crate::support::{refusal, table, write_study};
+
+#[test]
+fn results_join_the_cells_in_use_and_displace_no_label() {
+    let folder = tempfile::tempdir().unwrap();
+    let cells = table("a b c", &[("cluster", "x y z"), ("keep", "1 0 1")]);
+    let options = DatasetOptions {
+        filters: vec!["keep=1".parse().unwrap()],
+        ..Default::default()
+    };
+    let dataset = Dataset::open(write_study(&folder, &cells, "g h"), &options).unwrap();
+    let (new, loadings) = (
+        Column::Labels(Labels::from_names(["0", "1"])),
+        array![[0.5]],
+    );
+    let mut additions = Additions {
+        cell_columns: vec![("cluster", new.clone()), ("CD4/CD8", new.clone())],
+        gene_embeddings: vec![Coordinates {
+            name: "PCs",
+            values: loadings.view(),
+            rows: Some(&[1]),
+        }],
+        ..Default::default()
+    };
+    let path = folder.path().join("results.h5ad");
+    let renamed = dataset.write_h5ad(&path, &additions, &Silent).unwrap();
+    let names: Vec<_> = renamed.iter().map(|column| &column.written).collect();
+    assert_eq!(names, ["screplica_cluster", "CD4_CD8"]);
+
+    let copy = Dataset::open(&path, &DatasetOptions::default()).unwrap();
+    assert_eq!(copy.cell_totals().unwrap(), [2.0, 6.0]);
+    assert_eq!(copy.cells().labels("cluster").unwrap().levels(), ["x", "z"]);
+    assert_eq!(copy.cells().column("screplica_cluster").unwrap(), &new);
+
+    additions.gene_embeddings[0].rows = Some(&[2]);
+    assert!(refusal(dataset.write_h5ad(&path, &additions, &Silent)).contains("`PCs`"));
+}
