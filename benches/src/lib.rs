@@ -1,1 +1,3 @@
 //! Benchmarks of screplica against its peers.
+
+pub mod peer;

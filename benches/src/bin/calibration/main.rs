@@ -2,7 +2,6 @@
 //!
 //! Every method runs through the audit, on the same splits. It prints a Markdown table.
 
-mod peer;
 mod population;
 mod rows;
 
@@ -16,9 +15,9 @@ use screplica::subsample::audit::{
 use screplica::subsample::{ExpressionOptions, ExpressionTest};
 use screplica::{Seed, Silent};
 
-use peer::{Peer, Session};
 use population::{Design, Population};
 use rows::Row;
+use screplica_benches::peer::{Peer, Session};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 

@@ -187,9 +187,9 @@ fn state_findings(run: &mut Run, methods: &[Marked; 3], rate: &str) {
         count(ours.n_calls()), ours.false_share(), count(naive.n_calls()), naive.false_share(),
     ));
     run.finding(format!(
-        "screplica finds {} of the true changes, and a conventional pseudobulk test finds {}.",
+        "screplica finds {} of the true changes, and a conventional pseudobulk test finds {}, with {} of its calls false.",
         ours.power(),
-        pseudobulk.power(),
+        pseudobulk.power(), pseudobulk.false_share(),
     ));
     run.show(scores(methods));
     let record = |method: &Marked| json!({ "method": method.name, "true": method.true_calls.len(), "false": method.false_calls.len(), "missed": method.n_missed });
@@ -262,7 +262,7 @@ fn compare(report: &mut Report, methods: &[Marked; 3]) {
         .figure(
             methods.iter().map(volcano),
             "The t-test takes every cell for an independent observation, so any difference between these particular \
-             donors looks certain. Pseudobulk counts donors, but loses power to the hidden programmes. What follows is \
+             donors looks certain. Pseudobulk counts donors, but cannot tell the hidden programmes from the condition. What follows is \
              the report that screplica de writes for any study.",
         );
 }

@@ -90,7 +90,7 @@ impl Analysis<'_> {
         };
         let others = group.tested.iter().filter(|gene| !gene.is_called);
         let mut chart = volcano_axes("Size and evidence of each change")
-            .size(Size(660.0, 420.0))
+            .size(Size(630.0, 420.0))
             .points(
                 Series::new("not called", Color::MUTED).size(1.9),
                 others.map(point),
@@ -117,7 +117,7 @@ impl Analysis<'_> {
             Axis::linear("p").range(0.0, 1.0),
             Axis::whole("genes"),
         )
-        .size(Size(390.0, 420.0))
+        .size(Size(370.0, 420.0))
         .histogram(
             Series::unnamed(Color::nth(4)),
             p_values,
@@ -133,8 +133,8 @@ impl Analysis<'_> {
     pub(super) fn donor_values(&self, group: &Group, gene: &Tested) -> Chart {
         let values: Vec<_> = self.result.expression(group.index, gene.gene).collect();
         let arms = Axis::categories(ARMS.map(|arm| self.study.arm_name(arm)));
-        let mut chart =
-            Chart::new(gene.name, arms, Axis::linear("").including(0.0)).size(Size::SIXTH);
+        let mut chart = Chart::new(gene.name, arms, Axis::linear("").including(0.0))
+            .size(Size(158.0, Size::SIXTH.1));
         let position = |arm| f64::from(arm == Arm::Case);
         let pairs = values
             .windows(2)

@@ -54,8 +54,8 @@ impl Analysis<'_> {
     fn add_group(&self, report: &mut Report, group: &Group) {
         report.figure(
             [self.volcano(group), Self::p_values(group)],
-            "P-values come from permuting the donors, so the strongest genes share the least value that permutation \
-             can give. A sound histogram is flat, with a peak at 0 if genes differ.",
+            "P-values come from permuting the donors, and fall only slowly once a gene beats every permutation, so the \
+             strongest genes form a band. A sound histogram is flat, with a peak at 0 if genes differ.",
         );
 
         let none = if group.calls().next().is_none() {

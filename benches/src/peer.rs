@@ -12,6 +12,10 @@ use screplica::subsample::{Arm, Cohort, Result};
 pub struct Session(Mutex<Child>);
 
 impl Session {
+    /// Starts R.
+    ///
+    /// # Errors
+    /// If `Rscript` cannot be run.
     pub fn start() -> std::io::Result<Self> {
         let mut command = Command::new("Rscript");
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers.R"));
