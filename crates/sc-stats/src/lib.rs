@@ -37,7 +37,7 @@ pub use block_test::{BlockTest, Properties};
 pub use covariate::{Covariate, CovariateKind, CovariateValues};
 pub use design::{Comparison, Design};
 pub use detection::DetectionTest;
-pub use donor_summary::{DonorSummary, SummaryOptions, summarize_donors};
+pub use donor_summary::{DonorSummary, SummaryOptions, SummaryParts, summarize_donors};
 pub use embedding::{Embedding, EmbeddingOptions, principal_components};
 pub use error::{Error, Result};
 pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};

@@ -1,0 +1,51 @@
+//! Two 64-bit sums for each gene, in half the memory.
+
+use std::collections::BTreeMap;
+
+/// Few sums pass 32 bits, so what lies above is kept apart. A sample's sums then fit in L2 cache.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct CountSums {
+    low: Vec<[u32; 2]>,
+    high: BTreeMap<usize, [u64; 2]>,
+}
+
+impl CountSums {
+    pub(super) fn zeros(n_genes: usize) -> Self {
+        Self {
+            low: vec![[0; 2]; n_genes],
+            high: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.low.len()
+    }
+
+    /// A gene's sums, which stop at the largest 64-bit integer.
+    #[inline]
+    pub(super) fn get(&self, gene: usize) -> [u64; 2] {
+        let low = self.low[gene].map(u64::from);
+        match self.high.get(&gene) {
+            None => low,
+            Some(high) => [0, 1].map(|at| high[at].saturating_mul(1 << 32).saturating_add(low[at])),
+        }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, gene: usize, more: [u64; 2]) {
+        let low = &mut self.low[gene];
+        let sums = [0, 1].map(|at| more[at].saturating_add(low[at].into()));
+        *low = sums.map(|sum| sum as u32);
+        if (sums[0] | sums[1]) >> 32 != 0 {
+            self.carry(gene, sums);
+        }
+    }
+
+    #[cold]
+    fn carry(&mut self, gene: usize, sums: [u64; 2]) {
+        super::add(
+            self.high.entry(gene).or_default(),
+            sums.map(|sum| sum >> 32),
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! The pass over the cells that makes the summaries.
+
+use std::sync::Mutex;
+
+use sc_core::{Block, CellSource, Labels, Lane, Layout, Progress, Scale};
+
+use super::{DonorSummary, add, fixed_log, with_square};
+use crate::normalize::{check_depths, count_without_depth};
+use crate::{Error, Normalization, Normalized, Result};
+
+/// What [`summarize_donors`] gathers besides counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SummaryOptions<'a> {
+    /// Each cell's depth, in place of its total count. A gene panel needs this.
+    pub depths: Option<&'a [f64]>,
+    /// If set, cells are also normalised this way and their log values summed.
+    pub logs: Option<Normalization>,
+}
+
+/// Sums the counts of each level of `samples`. Cells without a label are left out.
+///
+/// It takes one pass over a matrix stored by cell, and one more to find depths if the matrix is
+/// stored by gene or log values are wanted. Memory is 8 bytes a sample and gene, or 24 with logs.
+///
+/// ```
+/// use sc_core::{Counts, Labels, Silent};
+/// use sc_stats::{SummaryOptions, summarize_donors};
+///
+/// let counts = Counts::new(ndarray::array![[1, 0], [2, 5], [4, 4]]);
+/// let donors = Labels::from_names(["a", "a", "b"]);
+/// let summaries = summarize_donors(&counts, &donors, &SummaryOptions::default(), &Silent)?;
+/// assert_eq!((summaries[0].count(0), summaries[0].depth()), (3, 8.0));
+/// # Ok::<(), sc_stats::Error>(())
+/// ```
+///
+/// # Errors
+/// If the source does not hold counts or cannot be read, or labels or depths do not fit it.
+pub fn summarize_donors(
+    source: &dyn CellSource,
+    samples: &Labels,
+    options: &SummaryOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<Vec<DonorSummary>> {
+    sc_core::Error::check_length("labelled cells", samples.len(), source.n_cells())?;
+    if source.scale() != Scale::Counts {
+        return Err(Error::Design(
+            "summing cells by donor needs counts, not log values".into(),
+        ));
+    }
+    let normalized = options
+        .logs
+        .map(|way| Normalized::new(source, way, options.depths))
+        .transpose()?;
+    let splits_cells = source.n_blocks() > 0 && source.extent(0).genes.len() < source.n_genes();
+    let totals;
+    let depths = match (
+        normalized.as_ref().and_then(Normalized::depths),
+        options.depths,
+    ) {
+        (Some(depths), _) => Some(depths),
+        (None, Some(depths)) => Some(check_depths(source, depths)?),
+        (None, None) if splits_cells => {
+            totals = source.cell_totals()?;
+            Some(totals.as_slice())
+        }
+        (None, None) => None,
+    };
+
+    let empty = || DonorSummary::empty(source.n_genes(), normalized.is_some());
+    let pass = Pass {
+        samples,
+        depths,
+        normalized: normalized.as_ref(),
+        summaries: (0..samples.n_levels())
+            .map(|_| Mutex::new(empty()))
+            .collect(),
+        first_without_depth: Mutex::new(None),
+    };
+    source.scan("Summing cells by donor", progress, &|_, block| {
+        pass.add(block)
+    })?;
+    match pass
+        .first_without_depth
+        .into_inner()
+        .expect("no holder panics")
+    {
+        Some((cell, gene, count)) => {
+            Err(count_without_depth(source, (cell, gene, count as f64)).into())
+        }
+        None => Ok(pass
+            .summaries
+            .into_iter()
+            .map(|sums| sums.into_inner().expect("no holder panics"))
+            .collect()),
+    }
+}
+
+/// The state that the threads of one pass share.
+struct Pass<'a> {
+    samples: &'a Labels,
+    /// Absent when every block holds whole cells, whose totals are then their depths.
+    depths: Option<&'a [f64]>,
+    normalized: Option<&'a Normalized<'a>>,
+    summaries: Vec<Mutex<DonorSummary>>,
+    first_without_depth: Mutex<Option<(usize, usize, u64)>>,
+}
+
+impl Pass<'_> {
+    fn add(&self, block: &Block) {
+        let cells = block.extent().cells.clone();
+        let depths = self.depths_of(block);
+        if block.extent().genes.start == 0 {
+            for (cell, &depth) in cells.clone().zip(&depths) {
+                self.update(self.samples.code(cell), |summary| summary.add_depth(depth));
+            }
+        }
+        if depths.contains(&0.0) {
+            block.for_each(|cell, gene, count| {
+                if depths[cell - cells.start] == 0.0 && self.samples.code(cell).is_some() {
+                    let mut first = self.first_without_depth.lock().expect("no holder panics");
+                    *first = first
+                        .iter()
+                        .copied()
+                        .chain([(cell, gene, count as u64)])
+                        .min();
+                }
+            });
+        }
+        for lane in block.lanes() {
+            match block.layout() {
+                Layout::ByCell => {
+                    self.update(self.samples.code(lane.position), |summary| {
+                        summary.add_cell(lane, self.normalized)
+                    });
+                }
+                Layout::ByGene => self.add_gene(lane),
+            }
+        }
+    }
+
+    fn depths_of(&self, block: &Block) -> Vec<f64> {
+        let cells = block.extent().cells.clone();
+        match (self.depths, block.layout()) {
+            (Some(depths), _) => depths[cells].to_vec(),
+            (None, Layout::ByCell) => {
+                let total = |cell: Lane<'_>| {
+                    cell.values
+                        .iter()
+                        .map(|&x| u64::from(x as u32))
+                        .sum::<u64>()
+                };
+                block.lanes().map(|cell| total(cell) as f64).collect()
+            }
+            (None, Layout::ByGene) => {
+                let mut totals = vec![0.0; cells.len()];
+                block.for_each(|cell, _, count| totals[cell - cells.start] += count);
+                totals
+            }
+        }
+    }
+
+    fn add_gene(&self, gene: Lane<'_>) {
+        let mut sums = vec![([0; 2], [0; 2]); self.summaries.len()];
+        for (cell, count) in gene.entries() {
+            let Some(sample) = self.samples.code(cell) else {
+                continue;
+            };
+            add(&mut sums[sample].0, with_square(count));
+            if let Some(normalized) = self.normalized {
+                add(&mut sums[sample].1, fixed_log(normalized, cell, count));
+            }
+        }
+        for (sample, (counts, logs)) in sums.into_iter().enumerate() {
+            self.update((counts[0] > 0).then_some(sample), |summary| {
+                summary.counts.add(gene.position, counts);
+                if let Some(own) = summary.logs.get_mut(gene.position) {
+                    add(own, logs);
+                }
+            });
+        }
+    }
+
+    fn update(&self, sample: Option<usize>, change: impl FnOnce(&mut DonorSummary)) {
+        if let Some(sample) = sample {
+            change(&mut self.summaries[sample].lock().expect("no holder panics"));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A method developer's own test, run through donor subsampling.
+//!
+//! `cargo run --release --example custom_test`
+
+use screplica::Silent;
+use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
+use screplica::stats::{Lifted, Outcome, TwoGroupTest, Untestable, Verdict, tail};
+use screplica::subsample::{
+    ExpressionOptions, ExpressionTest, Study, StudyOptions, differential_expression,
+};
+
+/// Is the gene detected in a greater share of the cases' cells? A z-test of two proportions.
+struct Detection;
+
+impl TwoGroupTest for Detection {
+    fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+        let detected = |values: &[f64]| values.iter().filter(|&&x| x > 0.0).count() as f64;
+        let (hits, n) = (
+            [detected(case), detected(control)],
+            [case.len() as f64, control.len() as f64],
+        );
+        let pooled = (hits[0] + hits[1]) / (n[0] + n[1]);
+        if pooled == 0.0 || pooled == 1.0 {
+            return Err(Untestable::Constant);
+        }
+        let effect = hits[0] / n[0] - hits[1] / n[1];
+        let statistic = effect / (pooled * (1.0 - pooled) * (1.0 / n[0] + 1.0 / n[1])).sqrt();
+        Ok(Outcome {
+            effect,
+            statistic,
+            log_p: tail::normal(statistic),
+        })
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let size = SimulatedStudyOptions {
+        n_cells: 1_500,
+        n_genes: 300,
+        n_types: 1,
+        depth: 300.0,
+        ..Default::default()
+    };
+    let data = SimulatedStudy::new(&size)?;
+    let study = Study::new(
+        data.cells(),
+        &StudyOptions::new("donor", "condition", "case"),
+    )?;
+
+    let test = ExpressionTest::Custom(&Lifted(Detection));
+    let options = ExpressionOptions {
+        test,
+        subsamples: 30,
+        ..Default::default()
+    };
+    let calls =
+        differential_expression(&data, &study, &options, &Silent)?.groups[0].discoveries(0.05);
+    let n_true = calls
+        .iter()
+        .filter(|&&gene| data.log2_fold_changes()[[0, gene]] != 0.0)
+        .count();
+    println!(
+        "Across donors: {} genes called, {n_true} of them truly changed",
+        calls.len()
+    );
+    Ok(())
+}
