@@ -15,6 +15,9 @@ pub enum Error {
     /// The conditions do not describe two arms.
     #[error("{0}")]
     Condition(String),
+    /// This cannot be worked out from the donors' summaries at hand.
+    #[error("{0} needs the cells themselves; the donors' summaries are not enough")]
+    NeedsCells(&'static str),
     /// No group has a design that can be tested.
     #[error("{reason}\n\n{design}")]
     Design {

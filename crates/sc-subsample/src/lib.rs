@@ -14,6 +14,7 @@ pub use error::{Error, Result};
 pub use expression::{
     DifferentialExpression, ExpressionOptions, ExpressionTest, GeneExpression, GeneTest,
     GroupExpression, PSEUDOCOUNT, Status, differential_expression,
+    differential_expression_from_summaries,
 };
 pub use linear::HiddenFactor;
 pub use study::{

@@ -86,7 +86,7 @@ impl<'a> Auditor<'a> {
 
     pub(super) fn analysis(&self) -> Analysis<'_> {
         Analysis {
-            source: self.source,
+            source: Some(self.source),
             study: self.study,
             summaries: &self.summaries,
             options: &self.options,

@@ -212,7 +212,7 @@ impl Auditor<'_> {
         );
         let summaries = self.summarize(&source, &Silent)?;
         let analysis = Analysis {
-            source: &source,
+            source: Some(&source),
             summaries: &summaries,
             ..self.analysis()
         };

@@ -10,7 +10,7 @@ use sc_core::{Block, CellSource, Counts, Extent, Labels, Layout, Scale, Seed, Su
 use sc_stats::{BlockTest, Comparison, Design, Normalization, Normalized, Unit, Verdict, tail};
 
 use crate::framework::{InnerTest, Labelling, Lanes, Null, Plan, Tally, WIDTH};
-use crate::{Arm, Cohort, Result};
+use crate::{Arm, Cohort, Error, Result};
 
 /// The most tiles of genes whose cells are held at once by each thread.
 const MOST_TILES: usize = 8;
@@ -53,13 +53,17 @@ impl<'a> Custom<'a> {
     pub(super) fn new(
         test: &'a dyn BlockTest,
         (cohort, counts, sizes): (&'a Cohort, &'a Array2<f32>, &[f64]),
-        (cells, genes): (Cells<'a>, &[usize]),
+        (cells, genes): (Option<Cells<'a>>, &[usize]),
         removed: &[f64],
         normalization: Normalization,
         seed: Seed,
     ) -> Result<Self> {
         let rows = match test.unit() {
-            Unit::Cells => Rows::of_cells(cohort, cells, genes)?,
+            Unit::Cells => Rows::of_cells(
+                cohort,
+                cells.ok_or(Error::NeedsCells("a test of cells"))?,
+                genes,
+            )?,
             Unit::Donors => Rows {
                 counts: Box::new(Counts::new(counts)),
                 genes: (0..genes.len()).collect(),

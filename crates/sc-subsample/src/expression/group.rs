@@ -23,7 +23,8 @@ const FEWEST_SCORES: usize = 100;
 /// A study whose cells have been summed. Its samples can be tested under any assignment to the arms.
 #[derive(Clone, Copy)]
 pub(crate) struct Analysis<'a> {
-    pub(crate) source: &'a dyn CellSource,
+    /// Only a user's test of cells needs them.
+    pub(crate) source: Option<&'a dyn CellSource>,
     pub(crate) study: &'a Study,
     pub(crate) summaries: &'a [DonorSummary],
     pub(crate) options: &'a ExpressionOptions<'a>,
@@ -62,11 +63,15 @@ impl Analysis<'_> {
                     log2_fold_change: None,
                     test: None,
                 };
-                group.genes = vec![untested; self.source.n_genes()];
+                group.genes = vec![untested; self.n_genes()];
                 progress.advance(group.genes.len());
             }
         }
         Ok(group)
+    }
+
+    pub(crate) fn n_genes(&self) -> usize {
+        self.summaries.first().map_or(0, DonorSummary::n_genes)
     }
 
     /// Whether a sample has enough cells, and any counts.
@@ -92,11 +97,11 @@ impl Analysis<'_> {
         removed: &[f64],
         seed: Seed,
     ) -> Result<Custom<'b>> {
-        let cells = Cells {
-            source: self.source,
+        let cells = self.source.map(|source| Cells {
+            source,
             samples: self.study.cell_samples(),
             depths: self.options.depths,
-        };
+        });
         let normalization = self.options.normalization.unwrap_or_default();
         Custom::new(
             test,

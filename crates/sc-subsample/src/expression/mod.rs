@@ -12,7 +12,7 @@ mod welch;
 
 use rayon::prelude::*;
 use sc_core::{CellSource, Progress};
-use sc_stats::summarize_donors;
+use sc_stats::{DonorSummary, summarize_donors};
 
 pub use fold_change::PSEUDOCOUNT;
 pub(crate) use group::Analysis;
@@ -20,7 +20,7 @@ pub use options::{ExpressionOptions, ExpressionTest};
 pub use result::{DifferentialExpression, GeneExpression, GeneTest, GroupExpression, Status};
 pub(crate) use screen::Screened;
 
-use crate::{Result, Study};
+use crate::{Error, Result, Study};
 
 /// Finds, in each group of a study, the genes whose change between the arms will replicate in other donors.
 ///
@@ -62,13 +62,52 @@ pub fn differential_expression(
         progress,
     )?;
 
-    progress.begin("Testing genes", study.groups().len() * source.n_genes());
+    analyse(Some(source), summaries, study, options, progress)
+}
+
+/// [`differential_expression`] from one summary for each of the study's samples, with the same result.
+///
+/// `options.depths` only says whether the summaries' depths were given, and so are to be trusted.
+///
+/// # Errors
+/// As there, or if the summaries do not fit the study or lack what the inner test needs.
+pub fn differential_expression_from_summaries(
+    summaries: Vec<DonorSummary>,
+    study: &Study,
+    options: &ExpressionOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<DifferentialExpression> {
+    options.check()?;
+    sc_core::Error::check_length("summaries", summaries.len(), study.samples().len())?;
+    for summary in &summaries {
+        sc_core::Error::check_length(
+            "genes in a summary",
+            summary.n_genes(),
+            summaries[0].n_genes(),
+        )?;
+        if options.summary_options().logs.is_some() && summary.log_moments(0).is_none() {
+            return Err(Error::NeedsCells(
+                "without sums of log values, Welch's test",
+            ));
+        }
+    }
+    analyse(None, summaries, study, options, progress)
+}
+
+fn analyse(
+    source: Option<&dyn CellSource>,
+    summaries: Vec<DonorSummary>,
+    study: &Study,
+    options: &ExpressionOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<DifferentialExpression> {
     let analysis = Analysis {
         source,
         study,
         summaries: &summaries,
         options,
     };
+    progress.begin("Testing genes", study.groups().len() * analysis.n_genes());
     let test = |(group, name): (usize, &String)| {
         analysis.test(study.samples_of(group), options.seed.named(name), progress)
     };

@@ -6,6 +6,8 @@ mod fit;
 mod moderated;
 mod regression;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 pub use factors::HiddenFactor;
 pub(crate) use factors::{Covariance, Factors};

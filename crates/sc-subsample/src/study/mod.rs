@@ -2,20 +2,20 @@
 
 mod cohort;
 mod condition;
+mod covariates;
+mod order;
 mod table;
 
 use std::collections::BTreeMap;
 
 use sc_core::{Annotations, Labels};
-use sc_stats::{Covariate, CovariateKind, CovariateValues};
+use sc_stats::{Covariate, DonorSummary};
 
 pub use cohort::{Cohort, Pairing, Unfit};
+pub use covariates::CovariateInfo;
 pub use table::DesignTable;
 
 use crate::{Error, Result};
-
-/// More terms than this cannot be meant: a categorical covariate must be an identifier or a measurement.
-const MOST_TERMS: usize = 500;
 
 /// One side of the comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,17 +88,6 @@ pub struct Sample {
     pub covariates: Vec<f64>,
 }
 
-/// A covariate as a [`Study`] took it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CovariateInfo {
-    /// Its column.
-    pub column: String,
-    /// The kind that was set or inferred.
-    pub kind: CovariateKind,
-    /// Its categories, each but the first of which is a term; none if it is numeric.
-    pub levels: Vec<String>,
-}
-
 /// The cells of a data set, sorted into samples.
 ///
 /// ```
@@ -134,9 +123,22 @@ impl Study {
     /// # Errors
     /// If a column or label does not exist, an arm has no cells, or the arms overlap.
     pub fn new(cells: &Annotations, options: &StudyOptions) -> Result<Self> {
-        let donors = cells.labels(&options.donor)?;
+        Self::of_strata(cells, &vec![1; cells.len()], options)
+    }
+
+    /// The same from rows that each stand for `n_cells` cells with the same labels.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), or if there is not one number for each row.
+    pub fn of_strata(
+        cells: &Annotations,
+        n_cells: &[usize],
+        options: &StudyOptions,
+    ) -> Result<Self> {
+        sc_core::Error::check_length("numbers of cells", n_cells.len(), cells.len())?;
+        let donors = order::by_name(&cells.labels(&options.donor)?);
         let column = cells.column(&options.condition)?;
-        let conditions = column.to_labels();
+        let conditions = order::by_name(&column.to_labels());
         let arms = condition::assign_arms(
             &options.condition,
             column,
@@ -144,10 +146,10 @@ impl Study {
             options.control.as_deref(),
         )?;
         let groups = match &options.by {
-            Some(by) => cells.labels(by)?,
+            Some(by) => order::by_name(&cells.labels(by)?),
             None => Labels::constant(Self::ALL, cells.len()),
         };
-        let covariates = read_covariates(cells, &options.covariates)?;
+        let covariates = covariates::read(cells, &options.covariates)?;
 
         let mut members = BTreeMap::<_, Vec<usize>>::new();
         let mut cells_left_out = BTreeMap::new();
@@ -169,7 +171,7 @@ impl Study {
             };
             match place() {
                 Ok(sample) => members.entry(sample).or_default().push(cell),
-                Err(reason) => *cells_left_out.entry(reason).or_default() += 1,
+                Err(reason) => *cells_left_out.entry(reason).or_default() += n_cells[cell],
             }
         }
 
@@ -188,14 +190,14 @@ impl Study {
             cells.iter().for_each(|&cell| codes[cell] = Some(index));
             let covariates = covariates
                 .iter()
-                .flat_map(|values| mean_terms(values, &cells))
+                .flat_map(|values| covariates::mean_terms(values, &cells, n_cells))
                 .collect();
             samples.push(Sample {
                 index,
                 group,
                 donor,
                 arm,
-                n_cells: cells.len(),
+                n_cells: cells.iter().map(|&cell| n_cells[cell]).sum(),
                 covariates,
             });
         }
@@ -211,7 +213,7 @@ impl Study {
                 .covariates
                 .iter()
                 .zip(covariates)
-                .map(describe)
+                .map(covariates::describe)
                 .collect(),
             cell_samples: Labels::from_codes(
                 (0..samples.len()).map(|index| index.to_string()).collect(),
@@ -256,6 +258,23 @@ impl Study {
     /// Each cell's sample: its code is the position in [`samples`](Self::samples).
     pub fn cell_samples(&self) -> &Labels {
         &self.cell_samples
+    }
+
+    /// Adds up the summaries of the rows of a study [of strata](Self::of_strata), giving one for each sample.
+    ///
+    /// # Errors
+    /// If there is not one for each row, or they differ in their genes.
+    pub fn sum_rows(&self, rows: Vec<DonorSummary>) -> Result<Vec<DonorSummary>> {
+        sc_core::Error::check_length("summaries", rows.len(), self.cell_samples.len())?;
+        let mut sums: Vec<Option<DonorSummary>> = vec![None; self.samples.len()];
+        for (row, sample) in rows.into_iter().zip(self.cell_samples.codes()) {
+            match sample.map(|sample| &mut sums[sample]) {
+                Some(Some(sum)) => sum.merge(&row)?,
+                Some(sum) => *sum = Some(row),
+                None => {}
+            }
+        }
+        Ok(sums.into_iter().flatten().collect())
     }
 
     /// How many cells are in no sample, for each reason.
@@ -318,40 +337,6 @@ impl Study {
     }
 }
 
-fn read_covariates(cells: &Annotations, covariates: &[Covariate]) -> Result<Vec<CovariateValues>> {
-    let read = |covariate: &Covariate| {
-        let values = covariate.read(cells)?;
-        let found = format!(
-            "`{}`, with {} categories",
-            covariate.column,
-            values.n_terms() + 1
-        );
-        Error::check_option(
-            values.n_terms() < MOST_TERMS,
-            "covariate",
-            found,
-            "numeric, or have at most 500",
-        )?;
-        Ok(values)
-    };
-    covariates.iter().map(read).collect()
-}
-
-fn mean_terms(values: &CovariateValues, cells: &[usize]) -> Vec<f64> {
-    let first = values.term(cells[0]);
-    let mut means = vec![0.0; values.n_terms()];
-    // A value that all cells share is taken as it is, so that it cancels exactly within a pair.
-    let cells = if cells.iter().all(|&cell| values.term(cell) == first) {
-        &cells[..1]
-    } else {
-        cells
-    };
-    for (term, value) in cells.iter().filter_map(|&cell| values.term(cell)) {
-        means[term] += value / cells.len() as f64;
-    }
-    means
-}
-
 fn control_name(options: &StudyOptions, conditions: &Labels, arms: &[Option<Arm>]) -> String {
     let mut names = conditions
         .names()
@@ -367,16 +352,4 @@ fn control_name(options: &StudyOptions, conditions: &Labels, arms: &[Option<Arm>
         .or(only)
         .unwrap_or("rest")
         .to_owned()
-}
-
-fn describe((covariate, values): (&Covariate, CovariateValues)) -> CovariateInfo {
-    let levels = match &values {
-        CovariateValues::Numeric(_) => Vec::new(),
-        CovariateValues::Categorical(labels) => labels.levels().to_vec(),
-    };
-    CovariateInfo {
-        column: covariate.column.clone(),
-        kind: values.kind(),
-        levels,
-    }
 }
