@@ -34,7 +34,7 @@ pub(super) struct CountModel<'a> {
     pub(super) counts: &'a Array2<f32>,
     pub(super) sizes: Vec<f64>,
     /// ln(share) of each gene.
-    abundances: Vec<f64>,
+    pub(super) abundances: Vec<f64>,
     /// 1 / effective cells of each sample.
     graininess: Vec<f64>,
     cell_dispersions: Vec<f64>,

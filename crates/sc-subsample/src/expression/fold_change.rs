@@ -4,11 +4,20 @@
 //! for each pair, the covariates, and the library sizes as offsets. Among donors of equal size
 //! that is the ratio of the arms' mean counts. Each arm gets a pseudocount, spread over its
 //! samples by size. Hidden factors are not taken out, so it is the figure that other tools give.
+//!
+//! The interval is that of quasi-likelihood: the regression's Pearson dispersion is shrunk towards
+//! the trend, less so the less it looks like other genes' (after Phipson 2016). So a gene to which
+//! donors respond unequally gets a wide interval.
 
 use std::f64::consts::LN_2;
 
+use rayon::prelude::*;
+use sc_core::LogP;
+use sc_stats::tail;
+
 use super::count_model::CountModel;
-use crate::{Arm, Cohort};
+use crate::linear::moderate;
+use crate::{Arm, Cohort, Result};
 
 /// The counts added to each arm, so that a gene that one arm lacks has a modest, finite fold change.
 pub const PSEUDOCOUNT: f64 = 0.5;
@@ -34,8 +43,70 @@ pub(super) fn pooled(cohort: &Cohort, sizes: &[f64], count: impl Fn(usize) -> f6
     sc_stats::log2_fold_change(rate(Arm::Case), rate(Arm::Control), prior_rate(sizes))
 }
 
+/// A log2 fold change, and half the width of its 95% interval.
+#[derive(Clone, Copy)]
+pub(super) struct FoldChange {
+    pub(super) change: f64,
+    pub(super) margin: f64,
+}
+
+/// Those of all the model's genes.
+pub(super) fn fold_changes(cohort: &Cohort, model: &CountModel<'_>) -> Result<Vec<FoldChange>> {
+    let n_genes = model.abundances.len();
+    let fits: Vec<Estimate> = (0..n_genes)
+        .into_par_iter()
+        .map_init(|| Estimator::new(cohort, model), Estimator::estimate)
+        .collect();
+    let degrees = cohort.degrees_of_freedom() as f64;
+    let dispersions: Vec<f64> = fits.iter().map(|fit| fit.chi_square / degrees).collect();
+    let (prior, _) = moderate(&dispersions, degrees, &model.abundances)?;
+    let typical: Vec<f64> = model
+        .abundances
+        .iter()
+        .map(|&at| prior.variance(at))
+        .collect();
+    let ratio = |gene: usize| dispersions[gene] / typical[gene];
+
+    // Only the most variable tenth can be outliers.
+    let mut order: Vec<usize> = (0..n_genes).collect();
+    order.sort_unstable_by(|&a, &b| ratio(b).total_cmp(&ratio(a)));
+    let mut trust = vec![1.0; n_genes];
+    for (rank, &gene) in order.iter().enumerate().take(n_genes.div_ceil(10)) {
+        let chance = tail::f(ratio(gene), degrees, prior.degrees_of_freedom.max(1.0)).p();
+        trust[gene] = (chance * n_genes as f64 / (rank as f64 + 0.5)).min(1.0);
+    }
+
+    let width =
+        |prior_degrees: f64| tail::student_t_inverse(LogP::from_p(0.05), degrees + prior_degrees);
+    let usual_width = width(prior.degrees_of_freedom);
+    let finish = |(gene, fit): (usize, &Estimate)| {
+        let share = trust[gene] * prior.degrees_of_freedom / (prior.degrees_of_freedom + degrees);
+        let dispersion = share * typical[gene] + (1.0 - share) * dispersions[gene];
+        let width = if trust[gene] < 1.0 {
+            width(degrees * share / (1.0 - share))
+        } else {
+            usual_width
+        };
+        FoldChange {
+            change: fit.effect / LN_2,
+            margin: width * (dispersion / fit.information).sqrt() / LN_2,
+        }
+    };
+    Ok(fits.iter().enumerate().map(finish).collect())
+}
+
+/// One gene's regression, in natural logarithms.
+#[derive(Clone, Copy)]
+struct Estimate {
+    effect: f64,
+    /// The reciprocal of its variance, if the counts vary just as the model expects.
+    information: f64,
+    /// Pearson's.
+    chi_square: f64,
+}
+
 /// Fits one gene after another, reusing its memory.
-pub(super) struct Estimator<'a> {
+struct Estimator<'a> {
     cohort: &'a Cohort,
     model: &'a CountModel<'a>,
     /// The covariates, the arm and the working response, one after the other.
@@ -46,7 +117,7 @@ pub(super) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(cohort: &'a Cohort, model: &'a CountModel<'a>) -> Self {
+    fn new(cohort: &'a Cohort, model: &'a CountModel<'a>) -> Self {
         Self {
             cohort,
             model,
@@ -56,8 +127,7 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// The log2 fold change, and its standard error if the counts vary just as the model expects.
-    pub(super) fn estimate(&mut self, gene: usize) -> (f64, f64) {
+    fn estimate(&mut self, gene: usize) -> Estimate {
         let (sizes, counts) = (&self.model.sizes, self.model.counts.column(gene));
         let prior = prior_rate(sizes);
         let overall = f64::from(counts.sum()) / sizes.iter().sum::<f64>();
@@ -68,24 +138,21 @@ impl<'a> Estimator<'a> {
                 let start = 0.9 * count + 0.1 * overall * size;
                 [count, start, (start / size).ln()]
             }));
-        let (mut effect, mut information) = (f64::INFINITY, 0.0);
-        for _ in 0..MOST_STEPS {
-            let before = effect;
-            (effect, information) = self.step(gene);
-            if (effect - before).abs() < TOLERANCE {
+        let mut estimate = self.step(gene);
+        for _ in 1..MOST_STEPS {
+            let before = std::mem::replace(&mut estimate, self.step(gene));
+            if (estimate.effect - before.effect).abs() < TOLERANCE {
                 break;
             }
         }
-        let effect = if effect.abs() < TOLERANCE {
-            0.0
-        } else {
-            effect
-        };
-        (effect / LN_2, information.sqrt().recip() / LN_2)
+        if estimate.effect.abs() < TOLERANCE {
+            estimate.effect = 0.0;
+        }
+        estimate
     }
 
     /// One step of iteratively reweighted least squares, solved by Gram–Schmidt.
-    fn step(&mut self, gene: usize) -> (f64, f64) {
+    fn step(&mut self, gene: usize) -> Estimate {
         let Self {
             cohort,
             model,
@@ -148,6 +215,10 @@ impl<'a> Estimator<'a> {
             let log = working(sample) - residual;
             *sample = [sample[0], size * log.exp(), log];
         }
-        (slope, information)
+        Estimate {
+            effect: slope,
+            information,
+            chi_square: dot(residuals, residuals),
+        }
     }
 }

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 use sc_core::{CellSource, LogP, Progress, Seed};
-use sc_stats::{Adjustment, BlockTest, DonorSummary, Untestable, Verdict, adjust, tail};
+use sc_stats::{Adjustment, BlockTest, DonorSummary, Unit, Untestable, Verdict, adjust};
 
 use super::count_model::CountModel;
 use super::custom::{Cells, Custom};
-use super::fold_change::Estimator;
+use super::fold_change::{FoldChange, fold_changes};
 use super::pseudobulk::Pseudobulk;
 use super::screen::Screened;
 use super::welch::Welch;
@@ -158,11 +158,7 @@ impl Analysis<'_> {
         let plan = Plan::new(cohort, &self.options.plan(genes.len(), seed))?;
         let model = CountModel::new(screened)?;
         let pseudobulk = Pseudobulk::new(cohort, model, &plan, self.options)?;
-        let estimator = || Estimator::new(cohort, &pseudobulk.model);
-        let fold_changes: Vec<(f64, f64)> = (0..genes.len())
-            .into_par_iter()
-            .map_init(estimator, Estimator::estimate)
-            .collect();
+        let fold_changes = fold_changes(cohort, &pseudobulk.model)?;
         let (mut tests, hidden_factors) = self.subsample(
             screened,
             &pseudobulk,
@@ -188,10 +184,8 @@ impl Analysis<'_> {
             .collect();
         let log_q = adjust(&log_p, Adjustment::BenjaminiHochberg);
 
-        let width = tail::student_t_inverse(LogP::from_p(0.05), plain.degrees_of_freedom);
         for (at, &gene) in genes.iter().enumerate() {
-            let (change, unit_error) = fold_changes[at];
-            let margin = width * unit_error * plain.variances[at].sqrt();
+            let FoldChange { change, margin } = fold_changes[at];
             let influential = cohort.samples_of(plain.slopes[at].most_influential).start;
             group.genes[gene] = GeneExpression {
                 status: match tests[at] {
@@ -223,7 +217,7 @@ impl Analysis<'_> {
         &self,
         screened: &Screened<'_>,
         pseudobulk: &Pseudobulk<'_>,
-        fold_changes: &[(f64, f64)],
+        fold_changes: &[FoldChange],
         (plan, seed): (&Plan, Seed),
         progress: &dyn Progress,
     ) -> Result<(Tests, Vec<HiddenFactor>)> {
@@ -263,18 +257,21 @@ impl Analysis<'_> {
                 Ok((run(&test)?, factors.describe(responses, cohort)))
             }
             ExpressionTest::Welch => {
-                let changed = pseudobulk.changed(plain);
+                let changed = pseudobulk.clearly_changed();
                 Ok((
                     run(&Welch::new(cohort, summaries, genes, &changed, plan))?,
                     Vec::new(),
                 ))
             }
             ExpressionTest::Custom(test) => {
-                let changed = pseudobulk.changed(plain);
+                let changed = match test.unit() {
+                    Unit::Cells => pseudobulk.clearly_changed(),
+                    Unit::Donors => pseudobulk.changed(plain),
+                };
                 let removed: Vec<f64> = fold_changes
                     .iter()
                     .zip(changed)
-                    .map(|(change, changed)| change.0 * f64::from(changed))
+                    .map(|(fold, changed)| fold.change * f64::from(changed))
                     .collect();
                 Ok((
                     run(&self.custom(screened, test, &model.sizes, &removed, seed)?)?,

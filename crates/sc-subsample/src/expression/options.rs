@@ -142,7 +142,7 @@ impl<'a> ExpressionOptions<'a> {
 
     fn default_share(&self) -> f64 {
         match self.test {
-            ExpressionTest::Moderated => crate::linear::knob("K_F", 0.75),
+            ExpressionTest::Moderated => 0.75,
             ExpressionTest::Custom(test) if test.unit() == sc_stats::Unit::Donors => 0.75,
             ExpressionTest::Welch | ExpressionTest::Custom(_) => 0.5,
         }

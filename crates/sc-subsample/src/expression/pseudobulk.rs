@@ -11,11 +11,13 @@ use sc_stats::median;
 use super::ExpressionOptions;
 use super::count_model::CountModel;
 use crate::framework::Plan;
-use crate::linear::{Covariance, Factors, Fit, Responses, knob};
+use crate::linear::{Covariance, Factors, Fit, Responses};
 use crate::{Cohort, Result};
 
 /// With a broad effect, genes that the parametric test calls at this rate look changed.
 const LOOKS_CHANGED: f64 = 0.1;
+/// Those that it calls at this rate are clearly changed.
+const CLEARLY_CHANGED: f64 = 0.01;
 /// Without one, only those that it calls at this rate do.
 const SURELY_CHANGED: f64 = 1e-3;
 
@@ -43,8 +45,7 @@ impl<'a> Pseudobulk<'a> {
         };
         let (mut responses, mut plain) = fit(&model)?;
         let covariance = Covariance::new(&responses, cohort, &plain, |_| true)?;
-        let broad_effect =
-            covariance.labels_stand_out(&responses, cohort, plan) && knob("K_B", 1.0) > 0.0;
+        let broad_effect = covariance.labels_stand_out(&responses, cohort, plan);
         if broad_effect && options.estimates_sizes() {
             let shift = commonest_effect(&plain);
             model
@@ -67,16 +68,26 @@ impl<'a> Pseudobulk<'a> {
     /// The genes whose effects are kept out of the permutations.
     pub(super) fn changed(&self, fit: &Fit) -> Vec<bool> {
         fit.discoveries(if self.broad_effect {
-            knob("K_L", LOOKS_CHANGED)
+            LOOKS_CHANGED
         } else {
-            knob("K_U", SURELY_CHANGED)
+            SURELY_CHANGED
+        })
+    }
+
+    /// The same for a test whose scores are standardised gene by gene. Taking out an effect also
+    /// shrinks that gene's own yardstick, so any gene named here is likely to be called.
+    pub(super) fn clearly_changed(&self) -> Vec<bool> {
+        self.plain.discoveries(if self.broad_effect {
+            CLEARLY_CHANGED
+        } else {
+            SURELY_CHANGED
         })
     }
 
     /// The hidden factors, and the fit that allows for them.
     pub(super) fn with_hidden_factors(&self) -> Result<(Factors, Fit)> {
         let fit = |covariance: &Covariance| -> Result<_> {
-            let factors = Factors::new(covariance)?;
+            let factors = Factors::new(covariance, &self.responses, self.cohort)?;
             let fit = Fit::new(&self.responses, self.cohort, &factors)?;
             Ok((factors, fit))
         };
@@ -90,11 +101,8 @@ impl<'a> Pseudobulk<'a> {
             })
         };
         // A second round takes back the genes that looked changed only through a factor.
-        let mut result = fit(&unchanged(&self.plain)?)?;
-        for _ in 1..knob("K_R", 2.0) as usize {
-            result = fit(&unchanged(&result.1)?)?;
-        }
-        Ok(result)
+        let (_, first) = fit(&unchanged(&self.plain)?)?;
+        fit(&unchanged(&first)?)
     }
 }
 

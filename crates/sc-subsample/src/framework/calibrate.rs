@@ -24,24 +24,66 @@ pub(super) fn calibrate(mut scores: Vec<&mut [f32]>, null: Null) -> Vec<LogP> {
     if null == Null::Standardized {
         scores.par_iter_mut().for_each(|scores| standardize(scores));
     }
-    let sorted = |mut permuted: Vec<f32>| {
-        permuted.par_sort_unstable_by(f32::total_cmp);
-        permuted
-    };
     if null == Null::PerFeature {
-        return scores
-            .iter()
-            .map(|scores| rank(scores[0], &sorted(scores[1..].to_vec())))
-            .collect();
+        let own = |scores: &&mut [f32]| {
+            let as_strong = scores[1..]
+                .iter()
+                .filter(|&&permuted| permuted >= scores[0])
+                .count();
+            p_value(
+                scores[0],
+                as_strong,
+                scores.len() - 1,
+                largest(&scores[1..]),
+            )
+        };
+        return scores.iter().map(own).collect();
     }
-    let pool = sorted(
-        scores
-            .iter()
-            .flat_map(|scores| &scores[1..])
-            .copied()
-            .collect(),
+    let permuted = || scores.iter().map(|scores| &scores[1..]);
+    let (n_permuted, most) = (
+        permuted().map(<[f32]>::len).sum(),
+        permuted().map(largest).fold(f32::MIN, f32::max),
     );
-    scores.iter().map(|scores| rank(scores[0], &pool)).collect()
+    let observed: Vec<f32> = scores.iter().map(|scores| scores[0]).collect();
+    let as_strong = count_at_least(&observed, permuted().flatten().copied());
+    observed
+        .iter()
+        .zip(as_strong)
+        .map(|(&score, as_strong)| p_value(score, as_strong, n_permuted, most))
+        .collect()
+}
+
+fn largest(scores: &[f32]) -> f32 {
+    scores.iter().copied().fold(f32::MIN, f32::max)
+}
+
+/// How many of `many` are at least each of `few`. Each is looked up by its leading bits, and none is sorted.
+fn count_at_least(few: &[f32], many: impl Iterator<Item = f32>) -> Vec<usize> {
+    const IGNORED_BITS: u32 = 14;
+    // An integer with the order of the float; adding zero makes −0 and 0 one.
+    let key = |x: f32| match (x + 0.0).to_bits() {
+        bits if bits >> 31 == 0 => bits | 1 << 31,
+        bits => !bits,
+    };
+    let mut sorted: Vec<u32> = few.iter().map(|&x| key(x)).collect();
+    sorted.sort_unstable();
+    let mut starts = vec![0_u32; (u32::MAX >> IGNORED_BITS) as usize + 2];
+    sorted
+        .iter()
+        .for_each(|key| starts[(key >> IGNORED_BITS) as usize + 1] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let n_reached = |x: f32| {
+        let (key, bucket) = (key(x), (key(x) >> IGNORED_BITS) as usize);
+        let near = starts[bucket] as usize..starts[bucket + 1] as usize;
+        near.start + sorted[near].partition_point(|&other| other <= key)
+    };
+
+    let mut reaching = vec![0; sorted.len() + 1];
+    many.for_each(|x| reaching[n_reached(x)] += 1);
+    (0..sorted.len())
+        .rev()
+        .for_each(|at| reaching[at] += reaching[at + 1]);
+    few.iter().map(|&x| reaching[n_reached(x)]).collect()
 }
 
 /// Standardises each score by the mean and deviation of the others.
@@ -65,14 +107,13 @@ fn standardize(scores: &mut [f32]) {
     }
 }
 
-fn rank(observed: f32, sorted: &[f32]) -> LogP {
-    let as_strong = sorted.len() - sorted.partition_point(|&permuted| permuted < observed);
-    let ln_p = ((1 + as_strong) as f64 / (1 + sorted.len()) as f64).ln();
-    match sorted.last() {
-        // A score below 1 is no evidence in itself, and would make the ratio meaningless.
-        Some(&largest) if observed > largest.max(1.0) => {
-            LogP::from_ln(ln_p - TAIL_INDEX * f64::from(observed / largest.max(1.0)).ln())
-        }
-        _ => LogP::from_ln(ln_p),
-    }
+fn p_value(observed: f32, as_strong: usize, n_permuted: usize, largest: f32) -> LogP {
+    let ln_p = ((1 + as_strong) as f64 / (1 + n_permuted) as f64).ln();
+    // A score below 1 is no evidence in itself, and would make the ratio meaningless.
+    let beyond = if n_permuted > 0 {
+        (observed / largest.max(1.0)).max(1.0)
+    } else {
+        1.0
+    };
+    LogP::from_ln(ln_p - TAIL_INDEX * f64::from(beyond).ln())
 }

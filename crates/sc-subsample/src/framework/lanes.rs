@@ -21,6 +21,13 @@ pub const WIDTH: usize = 32;
 #[repr(align(64))]
 pub struct Lanes(pub [f32; WIDTH]);
 
+/// Called in a loop over units or subsamples, stops the compiler from vectorising that loop in place
+/// of the lanes, which with AVX-512 it does by gathers that are ten times slower.
+#[inline(always)]
+pub(crate) fn keep_lanes_together() {
+    std::hint::black_box(());
+}
+
 impl Lanes {
     /// Zero in every lane.
     pub const ZERO: Self = Self::splat(0.0);
@@ -81,6 +88,7 @@ impl Lanes {
     pub fn dot(a: &[Self], b: &[Self]) -> Self {
         let mut sum = Self::ZERO;
         for (&a, &b) in a.iter().zip(b) {
+            keep_lanes_together();
             sum += a * b;
         }
         sum
@@ -129,6 +137,7 @@ impl Sum for Lanes {
     fn sum<I: Iterator<Item = Self>>(values: I) -> Self {
         let mut sum = Self::ZERO;
         for value in values {
+            keep_lanes_together();
             sum += value;
         }
         sum

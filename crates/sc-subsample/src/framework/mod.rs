@@ -27,6 +27,7 @@ use sc_core::{LogP, Progress};
 use sc_stats::Untestable;
 
 pub use calibrate::Null;
+pub(crate) use lanes::keep_lanes_together;
 pub use lanes::{Lanes, WIDTH};
 pub use plan::{Labelling, Plan, PlanOptions, Subsample};
 pub use tally::Tally;

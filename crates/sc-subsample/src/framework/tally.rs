@@ -7,7 +7,7 @@ use sc_core::LogP;
 use sc_stats::{Untestable, tail};
 
 use super::network::Network;
-use super::{Lanes, Plan, WIDTH};
+use super::{Lanes, Plan, WIDTH, keep_lanes_together};
 
 /// The level at which the Beta score must hold its error rate under permutation.
 const LEVEL: f64 = 0.05;
@@ -172,6 +172,7 @@ fn orient(statistics: &mut [Lanes]) -> Lanes {
         .sum::<Lanes>()
         .map(|sum| if sum < 0.0 { -1.0 } else { 1.0 });
     for lanes in statistics {
+        keep_lanes_together();
         *lanes = *lanes * sign;
     }
     sign
@@ -180,6 +181,7 @@ fn orient(statistics: &mut [Lanes]) -> Lanes {
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn count_rejections(weakest: &[Lanes], critical: &[f32], rejections: &mut [Lanes]) {
     for ((count, lanes), &critical) in rejections.iter_mut().zip(weakest).zip(critical) {
+        keep_lanes_together();
         *count += lanes.map(|x| if x >= critical { 1.0 } else { 0.0 });
     }
 }

@@ -8,16 +8,16 @@
 //! the estimated effect as it is. It would inflate the usual standard error (xᵀC⁻¹x)^−½, so the one
 //! used here counts only the noise that all directions have: see [`Factors::gain`].
 //!
-//! The cost is O(features × units² + units³).
+//! An effect that cases show unevenly is itself a factor, and damping it would remove the effect. So
+//! a factor that parts the arms far better than chance would is left alone: it will part them in
+//! other donors too. The cost is O(units³).
 
-use ndarray::{Array1, Array2, ArrayView1};
-use rayon::prelude::*;
+use ndarray::{Array1, ArrayView1};
 
-use super::fit::moderate;
+use super::covariance::direction;
 use super::regression::Regression;
-use super::responses::tile_of;
-use super::{Fit, Responses, knob};
-use crate::framework::{Lanes, Plan, WIDTH};
+use super::{Covariance, Responses};
+use crate::framework::{Lanes, keep_lanes_together};
 use crate::{Arm, Cohort, Result};
 
 /// With fewer features, a real effect that several share would pass for a factor.
@@ -25,9 +25,10 @@ const FEWEST_FEATURES: usize = 200;
 const MOST_FACTORS: usize = 24;
 /// A factor is reported if donors vary this many times more along it than along a typical direction.
 const NOTABLE: f64 = 1.5;
-/// The labels stand out if at most this share of the permutations explain as much.
-const RARE: f64 = 0.01;
-const TILES_PER_PRODUCT: usize = 16;
+/// A factor follows the condition if its ranks correlate with the labels this well,
+const FOLLOWS: f64 = 0.6;
+/// and by this many standard errors, which chance gives to one factor in 500.
+const BEYOND_CHANCE: f64 = 3.1;
 
 /// A way in which donors differ, across many genes, that no covariate describes.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,122 +37,11 @@ pub struct HiddenFactor {
     pub strength: f64,
     /// Its correlation with the condition: how unevenly it is spread between the arms.
     pub imbalance: f64,
+    /// Whether it parts the arms so well that it was taken for the condition's own effect, and not damped.
+    pub follows_condition: bool,
     /// Each donor (a position in [`Study::donors`](crate::Study::donors)), its arm and its score.
     /// A donor in both arms has no arm, and its score is the case's less the control's.
     pub scores: Vec<(usize, Option<Arm>, f64)>,
-}
-
-/// The covariance between units, scaled to average 1 on its diagonal.
-pub(crate) struct Covariance {
-    matrix: Array2<f64>,
-    n_features: usize,
-}
-
-impl Covariance {
-    /// Estimates it from the features that `keep` chooses. `plain` is their fit without factors.
-    pub(crate) fn new(
-        responses: &Responses,
-        cohort: &Cohort,
-        plain: &Fit,
-        keep: impl Fn(usize) -> bool,
-    ) -> Result<Self> {
-        let n_free = cohort.degrees_of_freedom() as f64 + 1.0;
-        let total = |slope: &super::fit::Slope| {
-            (slope.variance * (n_free - 1.0) + slope.effect.powi(2) * slope.information) / n_free
-        };
-        let totals: Vec<f64> = plain.slopes.iter().map(total).collect();
-        let (_, variances) = moderate(&totals, n_free, &responses.abundances)?;
-        let scale = |(feature, variance): (usize, &f64)| {
-            if keep(feature) {
-                variance.sqrt().recip()
-            } else {
-                0.0
-            }
-        };
-        let scales: Vec<f64> = variances.iter().enumerate().map(scale).collect();
-
-        let (n_units, none) = (cohort.n_units(), Factors::default());
-        let regression = |tile| Regression::new(responses.root_weights(tile), cohort, &none);
-        let residuals = |tile| {
-            let scale = tile_of(&scales, tile);
-            regression(tile)
-                .reduced(responses.values(tile))
-                .into_iter()
-                .map(move |x| x * scale)
-        };
-        let mut matrix = Array2::zeros((n_units, n_units));
-        let tiles: Vec<usize> = (0..responses.n_tiles()).collect();
-        // Waves of a fixed size bound the memory, and fix the order of the sum on any number of threads.
-        for wave in tiles.chunks(8 * TILES_PER_PRODUCT) {
-            let product = |tiles: &[usize]| {
-                gram(
-                    n_units,
-                    tiles.iter().flat_map(|&tile| residuals(tile)).collect(),
-                )
-            };
-            wave.par_chunks(TILES_PER_PRODUCT)
-                .map(product)
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|part| matrix += part);
-        }
-        matrix *= n_free / matrix.diag().sum().max(f64::MIN_POSITIVE);
-
-        // The residuals have no variance along the covariates, where a typical value is filled in.
-        let typical = responses.typical_root_weights();
-        matrix +=
-            &(gram(n_units, Regression::new(&typical, cohort, &none).nuisance) / WIDTH as f64);
-        Ok(Self {
-            matrix,
-            n_features: scales.iter().filter(|&&scale| scale > 0.0).count(),
-        })
-    }
-
-    /// Whether the observed labels explain more variance, over all features, than chance would.
-    pub(crate) fn labels_stand_out(
-        &self,
-        responses: &Responses,
-        cohort: &Cohort,
-        plan: &Plan,
-    ) -> bool {
-        let (typical, none) = (responses.typical_root_weights(), Factors::default());
-        let regression = Regression::new(&typical, cohort, &none);
-        let explained = |contrast: ArrayView1<'_, f64>| {
-            let x = direction(&regression.reduced_term(contrast));
-            self.matrix
-                .rows()
-                .into_iter()
-                .zip(&x)
-                .map(|(row, x_i)| x_i * row.dot(&x))
-                .sum::<f64>()
-        };
-        let explained: Vec<f64> = plan
-            .labellings()
-            .par_iter()
-            .map(|labelling| explained(labelling.contrast.view()))
-            .collect();
-        let n_rivals = explained[1..]
-            .iter()
-            .filter(|&&rival| rival >= explained[0])
-            .count();
-        n_rivals as f64 <= (RARE * explained.len() as f64).floor().max(1.0) - 1.0
-    }
-}
-
-/// Σ z zᵀ over every lane of columns that lie one after the other.
-fn gram(n_units: usize, columns: Vec<Lanes>) -> Array2<f64> {
-    let shape = (n_units, columns.len() / n_units * WIDTH);
-    let z = Array2::from_shape_fn(shape, |(unit, at)| {
-        columns[at / WIDTH * n_units + unit].0[at % WIDTH]
-    });
-    sc_linalg::matmul(z.view(), z.t()).mapv(f64::from)
-}
-
-/// The first lane of a column, as a unit vector.
-fn direction(column: &[Lanes]) -> Array1<f64> {
-    let x: Array1<f64> = column.iter().map(|lanes| f64::from(lanes.0[0])).collect();
-    let length = x.dot(&x).sqrt();
-    x / length
 }
 
 struct Factor {
@@ -159,7 +49,7 @@ struct Factor {
     scores: Vec<f32>,
     /// The variance along it, as a multiple of that along a typical direction.
     strength: f64,
-    /// 1 − strength^−½: the share of it that is taken out.
+    /// 1 − strength^−½: the share of it that is taken out; 0 if it follows the condition.
     damping: f32,
 }
 
@@ -168,25 +58,36 @@ struct Factor {
 pub(crate) struct Factors(Vec<Factor>);
 
 impl Factors {
-    pub(crate) fn new(covariance: &Covariance) -> Result<Self> {
+    pub(crate) fn new(
+        covariance: &Covariance,
+        responses: &Responses,
+        cohort: &Cohort,
+    ) -> Result<Self> {
         if covariance.n_features < FEWEST_FEATURES {
             return Ok(Self::default());
         }
         let eigen = sc_linalg::symmetric_eigen(covariance.matrix.view())?;
         let n_units = eigen.values.len();
         // With more units than features the median falls to 0, which says nothing of the noise.
-        let typical = sc_stats::quantile(&mut eigen.values.to_vec(), knob("K_Q", 0.5)).max(0.25);
+        let typical = sc_stats::median(&mut eigen.values.to_vec()).max(0.25);
         // Pure noise spreads the eigenvalues up to here (Marchenko and Pastur 1967).
         let noise_edge = (1.0 + (n_units as f64 / covariance.n_features as f64).sqrt()).powi(2);
+        let root_weights = responses.typical_root_weights();
         let factor = |(&value, scores): (&f64, ArrayView1<'_, f64>)| {
-            let strength = 1.0
-                + knob("K_S", 1.0)
-                    * (value / typical - 1.0 - knob("K_E", 1.0) * (noise_edge - 1.0));
-            let scores = scores.iter().map(|&x| x as f32).collect();
+            let strength = 1.0 + value / typical - noise_edge;
+            let unweighted = scores
+                .iter()
+                .zip(&root_weights)
+                .map(|(x, root)| x / f64::from(root.0[0]));
+            let follows = follows_condition(&unweighted.collect::<Vec<_>>(), cohort);
             (strength > 1.0).then(|| Factor {
-                scores,
+                scores: scores.iter().map(|&x| x as f32).collect(),
                 strength,
-                damping: 1.0 - strength.sqrt().recip() as f32,
+                damping: if follows {
+                    0.0
+                } else {
+                    1.0 - strength.sqrt().recip() as f32
+                },
             })
         };
         Ok(Self(
@@ -206,10 +107,12 @@ impl Factors {
         for factor in &self.0 {
             let mut along = Lanes::ZERO;
             for (&x, &score) in column.iter().zip(&factor.scores) {
+                keep_lanes_together();
                 along += x * score;
             }
             along = along * factor.damping;
             for (x, &score) in column.iter_mut().zip(&factor.scores) {
+                keep_lanes_together();
                 *x -= along * score;
             }
         }
@@ -242,6 +145,7 @@ impl Factors {
             };
             HiddenFactor {
                 strength: factor.strength,
+                follows_condition: factor.damping == 0.0,
                 imbalance: contrast
                     .iter()
                     .zip(&factor.scores)
@@ -256,4 +160,24 @@ impl Factors {
             .map(describe)
             .collect()
     }
+}
+
+/// Whether scores, as signed ranks of pairs and centred ranks of single donors, follow the contrast.
+fn follows_condition(scores: &[f64], cohort: &Cohort) -> bool {
+    let (n_units, n_pairs) = (cohort.n_units(), cohort.strata()[0].len());
+    let mut ranks = Array1::zeros(n_units);
+    let mut order: Vec<usize> = (0..n_units).collect();
+    let (pairs, singles) = order.split_at_mut(n_pairs);
+    pairs.sort_by(|&a, &b| scores[a].abs().total_cmp(&scores[b].abs()));
+    for (rank, &unit) in pairs.iter().enumerate() {
+        ranks[unit] = ((rank as f64 + 0.5) / n_pairs as f64).copysign(scores[unit]);
+    }
+    singles.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+    for (rank, &unit) in singles.iter().enumerate() {
+        ranks[unit] = (rank as f64 + 0.5) / singles.len() as f64 - 0.5;
+    }
+    let (contrast, nuisance) = (cohort.contrast(), cohort.nuisance());
+    let free = &contrast - &nuisance.dot(&nuisance.t().dot(&contrast));
+    let correlation = free.dot(&ranks).abs() / (free.dot(&free) * ranks.dot(&ranks)).sqrt();
+    correlation >= FOLLOWS.max(BEYOND_CHANCE / (cohort.degrees_of_freedom() as f64 + 1.0).sqrt())
 }

@@ -96,7 +96,7 @@ impl Fit {
 }
 
 /// The prior of the variances, and each one's posterior.
-pub(super) fn moderate(
+pub(crate) fn moderate(
     variances: &[f64],
     degrees_of_freedom: f64,
     abundances: &[f64],

@@ -10,7 +10,7 @@ use ndarray::ArrayView1;
 
 use super::Factors;
 use crate::Cohort;
-use crate::framework::Lanes;
+use crate::framework::{Lanes, keep_lanes_together};
 
 pub(super) struct Regression<'a> {
     root_weights: &'a [Lanes],
@@ -64,12 +64,14 @@ impl<'a> Regression<'a> {
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn reduce(regression: &Regression<'_>, column: &mut [Lanes]) {
     for (x, &root_weight) in column.iter_mut().zip(regression.root_weights) {
+        keep_lanes_together();
         *x = *x * root_weight;
     }
     regression.factors.damp(column);
     for basis in regression.nuisance.chunks_exact(column.len()) {
         let along = Lanes::dot(basis, column);
         for (x, &direction) in column.iter_mut().zip(basis) {
+            keep_lanes_together();
             *x -= along * direction;
         }
     }

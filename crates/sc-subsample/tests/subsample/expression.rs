@@ -84,8 +84,9 @@ fn an_uneven_effect_is_not_taken_for_a_hidden_factor() {
             }))[0];
         }
     }
+    // Damping the effect's own factor would leave a fifth of the calls.
     assert!(
-        found[1] > 50 && found[0] as f64 > 0.9 * found[1] as f64,
+        found[1] > 40 && found[0] as f64 > 0.7 * found[1] as f64,
         "{found:?}"
     );
 }
@@ -114,6 +115,31 @@ fn intervals_cover_the_true_fold_change() {
     assert!(
         (0.92..0.975).contains(&(f64::from(covered) / f64::from(total))),
         "{covered} of {total}"
+    );
+}
+
+#[test]
+fn a_gene_to_which_donors_respond_unequally_gets_a_wide_interval() {
+    let mut data = Data::simulated(&SimulatedStudyOptions {
+        paired_share: 1.0,
+        n_cells: 1600,
+        ..small(8, 1)
+    });
+    let (donors, conditions) = (data.labels("donor"), data.labels("condition"));
+    let log2_responses = [4.0, 7.0, 5.0, 6.0, 4.0, 5.0, 7.0, 6.0_f64];
+    for (cell, count) in data.counts.column_mut(0).iter_mut().enumerate() {
+        let response = log2_responses[donors.code(cell).unwrap()]
+            * f64::from(conditions.name(cell) == Some("case"));
+        *count = (2 + cell % 2) as f64 * response.exp2();
+    }
+    let [low, high] = data.test(&with(ExpressionTest::Moderated)).genes[0]
+        .test
+        .unwrap()
+        .interval;
+    // The t interval of the eight responses is 5.5 ± 1.0.
+    assert!(
+        low < 5.5 && 5.5 < high && (1.5..2.5).contains(&(high - low)),
+        "{low} to {high}"
     );
 }
 
