@@ -10,11 +10,12 @@ use std::f64::consts::LOG2_E;
 use ndarray::Array2;
 use sc_core::{Block, Labels, Scale};
 
+use super::check::check;
 use super::count_likelihood::{CountFamily, CountLikelihood, Histogram};
 use super::nodes::Nodes;
-use super::population::{Gene, Population, check, test_populations};
+use super::population::{Gene, Population, test_populations};
 use super::regression::{Fit, Parameters, Row, Table};
-use super::{ByContrast, also_two_group_test, likelihood_ratio};
+use super::{ByContrast, also_two_group_test, likelihood_ratio, with_empty_side};
 use crate::{BlockTest, Design, Outcome, Result, Unit, Untestable, Verdict, tail};
 
 /// The Poisson likelihood-ratio test. It calls too much wherever cells of a group really differ.
@@ -181,10 +182,8 @@ impl<'a> CountModel<'a> {
             if full.ln_likelihood < null.ln_likelihood - 1e-6 {
                 full = table.fit(&likelihood, null.parameters.clone())?;
             }
-            Ok(likelihood_ratio(
-                sides.effect(&full),
-                full.ln_likelihood - null.ln_likelihood,
-            ))
+            let gain = full.ln_likelihood - null.ln_likelihood;
+            Ok(sides.guard(likelihood_ratio(sides.effect(&full), gain)))
         };
         Ok(self.population.contrasts.iter().map(test).collect())
     }
@@ -221,10 +220,10 @@ impl<'a> CountModel<'a> {
             );
             let outcome =
                 likelihood_ratio(sides.effect(&full), full.ln_likelihood - null.ln_likelihood);
-            Ok(Outcome {
+            Ok(sides.guard(Outcome {
                 log_p: tail::student_t(outcome.statistic, freedom),
                 ..outcome
-            })
+            }))
         };
         Ok(self.population.contrasts.iter().map(test).collect())
     }
@@ -296,6 +295,13 @@ impl Sides {
     /// A start for the full model. A side without counts begins so low that nothing is left to gain.
     fn shifts(&self) -> [f64; 2] {
         self.ln_ratios(1e-9)
+    }
+
+    fn guard(&self, outcome: Outcome) -> Outcome {
+        match self.observed.contains(&0.0) {
+            true => with_empty_side(outcome),
+            false => outcome,
+        }
     }
 
     /// The log2 fold change. If a side has no counts it would be infinite, so each gets half a count.

@@ -15,7 +15,7 @@ use super::nodes::Nodes;
 use super::population::{Contrast, Gene, Population, test_populations};
 use super::projection::{Estimate, Projection, moderate};
 use super::regression::{Parameters, Row};
-use super::{ByContrast, also_two_group_test};
+use super::{ByContrast, also_two_group_test, likelihood_ratio, with_empty_side};
 use crate::{BlockTest, Design, Moments, Outcome, Result, Unit, Untestable, Verdict, tail};
 
 /// With fewer genes, the detection rate says more of the tested gene than of the cell, and is not used.
@@ -200,10 +200,12 @@ impl<'a> HurdleModel<'a> {
             let full = table.fit(&self.logistic, null.parameters.shifted(shifts))?;
             let [control, case] =
                 [0, 1].map(|side| (observed[side] - expected[side]) / cells[side]);
-            Ok((
-                2.0 * (full.ln_likelihood - null.ln_likelihood).max(0.0),
-                case - control,
-            ))
+            let outcome = likelihood_ratio(case - control, full.ln_likelihood - null.ln_likelihood);
+            let score = match observed.contains(&0.0) {
+                true => tail::normal_inverse(with_empty_side(outcome).log_p),
+                false => outcome.statistic,
+            };
+            Ok((score * score, outcome.effect))
         };
         Ok(self.population.contrasts.iter().map(test).collect())
     }
@@ -217,7 +219,9 @@ impl<'a> HurdleModel<'a> {
             pattern.get(term).copied().unwrap_or(self.rates[cell])
         });
         let projection = Projection::new(covariates.view()).expect("the covariates were checked");
-        let mut residuals: Vec<f64> = gene.entries.iter().map(|&(_, value)| value).collect();
+        // The intercept absorbs any centre, and a near one keeps the precision of the residuals.
+        let center = gene.entries[0].1;
+        let mut residuals: Vec<f64> = gene.entries.iter().map(|entry| entry.1 - center).collect();
         let squares = projection.remove(&mut residuals);
         let estimate = |contrast| {
             let information = projection.unexplained(gene.cases(contrast))?;

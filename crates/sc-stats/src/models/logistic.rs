@@ -11,7 +11,7 @@ use sc_core::{Block, Scale};
 use super::newton::{Bounds, FREE};
 use super::population::{Contrast, Gene, Population, test_populations};
 use super::regression::{Fit, Likelihood, Parameters, Row, Table, Terms};
-use super::{also_two_group_test, likelihood_ratio};
+use super::{also_two_group_test, likelihood_ratio, with_empty_side};
 use crate::{BlockTest, Design, Result, Unit, Untestable, Verdict};
 
 /// The likelihood-ratio test of whether a gene's log values help to tell cases from controls.
@@ -126,10 +126,14 @@ impl<'a> Membership<'a> {
             );
         }
         let full = table.fit(&Logistic { slope: FREE }, null.parameters.clone())?;
-        Ok(likelihood_ratio(
-            full.parameters.shape()[0] / deviation,
-            full.ln_likelihood - null.ln_likelihood,
-        ))
+        let effect = full.parameters.shape()[0] / deviation;
+        let outcome = likelihood_ratio(effect, full.ln_likelihood - null.ln_likelihood);
+        let mut sides = gene.entries.iter().map(|&(cell, _)| self.is_case[cell]);
+        let first = sides.next();
+        Ok(match sides.all(|side| Some(side) == first) {
+            true => with_empty_side(outcome),
+            false => outcome,
+        })
     }
 }
 

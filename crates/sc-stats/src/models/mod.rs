@@ -1,5 +1,6 @@
 //! Tests that fit a model to each gene, and the machinery that they share.
 
+mod check;
 mod count_likelihood;
 mod count_regression;
 mod hurdle;
@@ -14,7 +15,7 @@ mod regression;
 mod reml;
 
 use ndarray::Array2;
-use sc_core::{Block, Extent, Labels, Layout};
+use sc_core::{Block, Extent, Labels, Layout, LogP};
 
 pub(crate) use count_likelihood::CountFamily;
 pub(crate) use count_regression::fit_genes;
@@ -41,6 +42,19 @@ fn likelihood_ratio(effect: f64, ln_ratio: f64) -> Outcome {
         effect,
         statistic,
         log_p: tail::normal(statistic),
+    }
+}
+
+/// Raises the p-value of a gene that one side lacks, where χ² fails because the estimate is infinite.
+///
+/// The full model then predicts the sides of the gene's counts perfectly, so the likelihood ratio is
+/// one over the chance that all fall where they did; the p-value is twice that chance. Three counts
+/// against none, in equal sides, get 0.25 where χ² gives 0.04.
+fn with_empty_side(outcome: Outcome) -> Outcome {
+    let ln_p = std::f64::consts::LN_2 - 0.5 * outcome.statistic.powi(2);
+    Outcome {
+        log_p: LogP::from_ln(ln_p.max(outcome.log_p.ln())),
+        ..outcome
     }
 }
 

@@ -10,16 +10,20 @@
 //! would seem to lack every weak gene. With Δ the gap between the sides' means of 1/depth and n
 //! donors on the smaller side, that bias is at most √(nΔ/c) / 4 standard errors. So c is nΔ, plus half a
 //! count at the samples' harmonic mean depth.
+//!
+//! A weak gene that the shallow side happens to lack has little variance too, and so a large t. Hence
+//! no effect's variance is taken to be below that of Poisson counts at the gene's overall rate.
 
-use std::collections::BTreeMap;
+mod samples;
 
 use ndarray::Array2;
-use sc_core::{Block, Labels, Scale};
+use sc_core::{Block, Scale};
 
 use super::newton::dot;
-use super::population::{CONFOUNDED, Contrast, Gene, Population, test_populations};
+use super::population::{CONFOUNDED, Gene, test_populations};
 use super::projection::{Estimate, Projection, VANISHED, moderate};
 use crate::{BlockTest, Design, Error, Outcome, Result, Unit, Untestable, Verdict, tail};
+use samples::Samples;
 
 /// The pseudobulk moderated t test. Rows are summed counts with their depths; the effect is a log2 fold change.
 ///
@@ -83,111 +87,43 @@ impl BlockTest for ModeratedT {
                 });
                 let estimates: Vec<_> = fits
                     .iter()
-                    .map(|fit| fit.ok().map(|(estimate, _)| estimate))
+                    .map(|fit| fit.ok().map(|fit| fit.estimate))
                     .collect();
                 let abundances: Vec<f64> = fits
                     .iter()
-                    .map(|fit| fit.map_or(f64::NAN, |(_, mean)| mean))
+                    .map(|fit| fit.map_or(f64::NAN, |fit| fit.abundance))
                     .collect();
                 let moderated = moderate(&estimates, self.trend.then_some(&abundances))?;
-                let verdict = |(fit, moderated): (GeneFit, Option<(f64, f64)>)| {
-                    let effect = fit?.0.effect;
-                    let (statistic, freedom) = moderated.ok_or(Untestable::NoVariance)?;
-                    Ok(Outcome {
-                        effect,
-                        statistic,
-                        log_p: tail::student_t(statistic, freedom),
-                    })
-                };
+                let verdict = |(fit, moderated): (Result<GeneFit, _>, _)| fit?.verdict(moderated);
                 Ok(fits.into_iter().zip(moderated).map(verdict).collect())
             })
         })
     }
 }
 
-/// The samples of one comparison: all controls, then all cases; if paired, in the same order of donors.
-struct Samples {
-    /// The sample that each row of the population is added to, if any.
-    sample_of: Vec<Option<usize>>,
-    depths: Vec<f64>,
-    /// Samples × the intercept and covariates, averaged over each sample's rows by depth.
-    covariates: Array2<f64>,
-    n_control: usize,
-    paired: bool,
+/// One gene, before its variance is moderated.
+#[derive(Clone, Copy)]
+struct GeneFit {
+    estimate: Estimate,
+    /// Its mean log value.
+    abundance: f64,
+    /// The variance of the effect that sampling the counts alone would give.
+    least_variance: f64,
 }
 
-impl Samples {
-    fn new(
-        population: &Population,
-        contrast: &Contrast,
-        donors: &Labels,
-        depths: &[f64],
-    ) -> Result<Self, Untestable> {
-        let mut by_donor = BTreeMap::<_, [Vec<usize>; 2]>::new();
-        for (cell, is_case) in population.is_case(contrast).into_iter().enumerate() {
-            by_donor
-                .entry(donors.code(population.rows[cell]))
-                .or_default()[usize::from(is_case)]
-            .push(cell);
-        }
-        let (both, single): (Vec<_>, Vec<_>) = by_donor
-            .into_values()
-            .partition(|sides| sides.iter().all(|side| !side.is_empty()));
-        let on_side = |donors: &[[Vec<usize>; 2]], side: usize| {
-            donors
-                .iter()
-                .filter(|sides| !sides[side].is_empty())
-                .count()
-        };
-        let n_unpaired = on_side(&single, 0).min(on_side(&single, 1));
-        if both.len().max(n_unpaired) < 2 {
-            return Err(Untestable::TooFew);
-        }
-        let paired = both.len() >= n_unpaired;
-        let chosen = if paired { both } else { single };
-        let members: Vec<_> = (0..2)
-            .flat_map(|side| chosen.iter().map(move |sides| &sides[side]))
-            .filter(|rows| !rows.is_empty())
-            .collect();
-
-        let depth = |cell: usize| depths[population.rows[cell]];
-        let totals: Vec<f64> = members
-            .iter()
-            .map(|cells| cells.iter().map(|&cell| depth(cell)).sum())
-            .collect();
-        let mut sample_of = vec![None; population.rows.len()];
-        let mut covariates = Array2::zeros((members.len(), population.patterns.ncols()));
-        for (sample, cells) in members.iter().enumerate() {
-            for &cell in *cells {
-                sample_of[cell] = Some(sample);
-                let pattern = population.patterns.row(population.pattern_of[cell]);
-                covariates
-                    .row_mut(sample)
-                    .scaled_add(depth(cell) / totals[sample], &pattern);
-            }
-        }
-        Ok(Self {
-            sample_of,
-            depths: totals,
-            covariates,
-            n_control: on_side(&chosen, 0),
-            paired,
+impl GeneFit {
+    fn verdict(self, moderated: Option<(f64, f64)>) -> Verdict {
+        let (t, freedom) = moderated.ok_or(Untestable::NoVariance)?;
+        let effect = self.estimate.effect;
+        let most = effect.abs() / self.least_variance.sqrt();
+        let statistic = t.abs().min(most).copysign(t);
+        Ok(Outcome {
+            effect,
+            statistic,
+            log_p: tail::student_t(statistic, freedom),
         })
     }
-
-    /// The constant c that is added to each share of counts; see the module's account.
-    fn pseudocount(&self) -> f64 {
-        let mean_inverse = |depths: &[f64]| {
-            depths.iter().map(|depth| depth.recip()).sum::<f64>() / depths.len() as f64
-        };
-        let (control, case) = self.depths.split_at(self.n_control);
-        let gap = (mean_inverse(case) - mean_inverse(control)).abs();
-        0.5 * mean_inverse(&self.depths) + gap * case.len().min(control.len()) as f64
-    }
 }
-
-/// A gene's estimate and its mean log value.
-type GeneFit = Result<(Estimate, f64), Untestable>;
 
 /// The model of the samples, or of the pairs' differences.
 struct LinearModel {
@@ -235,7 +171,7 @@ impl LinearModel {
         }
     }
 
-    fn fit(&self, gene: &Gene) -> GeneFit {
+    fn fit(&self, gene: &Gene) -> Result<GeneFit, Untestable> {
         let Samples {
             sample_of,
             depths,
@@ -249,6 +185,7 @@ impl LinearModel {
                 values[sample] += count;
             }
         }
+        let rate = values.iter().sum::<f64>() / depths.iter().sum::<f64>();
         for (value, depth) in values.iter_mut().zip(depths) {
             *value = (*value / depth + self.pseudocount).log2();
         }
@@ -271,6 +208,20 @@ impl LinearModel {
             squares,
             self.degrees_of_freedom,
         );
-        Ok((estimate, abundance))
+        Ok(GeneFit {
+            estimate,
+            abundance,
+            least_variance: self.poisson_variance(rate),
+        })
+    }
+
+    fn poisson_variance(&self, rate: f64) -> f64 {
+        // In pairs, the weights come round twice: for the controls, and for the cases.
+        let samples = self.samples.depths.iter().zip(self.tested.iter().cycle());
+        let term = |(depth, weight): (&f64, &f64)| {
+            let step_of_one_count = (1.0 + 1.0 / (depth * (rate + self.pseudocount))).log2();
+            rate * depth * (step_of_one_count * weight / self.information).powi(2)
+        };
+        samples.map(term).sum()
     }
 }

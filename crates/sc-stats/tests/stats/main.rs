@@ -1,7 +1,9 @@
 //! The crate against reference values, naive twins and known truth.
 
 mod basics;
+mod embedding;
 mod markers;
+mod models;
 mod plain_tests;
 mod tails;
 
@@ -12,4 +14,3 @@ fn assert_close(found: f64, expected: f64, tolerance: f64) {
         found == expected || (found - expected).abs() <= tolerance * expected.abs().max(1.0);
     assert!(agrees, "found {found}, expected {expected}");
 }
-mod embedding;
