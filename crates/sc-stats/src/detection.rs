@@ -72,19 +72,33 @@ impl DetectionTest {
                 next_ratio: |k| (d - k) * m / ((k + 1.0) * n),
             }
             .two_sided(k),
-            Self::Fisher => Discrete {
-                support: ((d - n).max(0.0), d.min(m)),
-                mode: ((d + 1.0) * (m + 1.0) / (m + n + 2.0)).floor(),
-                ln_chance: |k| ln_choose(m, k) + ln_choose(n, d - k) - ln_choose(m + n, d),
-                next_ratio: |k| (m - k) * (d - k) / ((k + 1.0) * (n - d + k + 1.0)),
-            }
-            .two_sided(k),
+            Self::Fisher => hypergeometric(m, n, d).two_sided(k),
         };
         Ok(Outcome {
             effect: excess / (m * n),
             statistic: z.copysign(excess) + 0.0,
             log_p,
         })
+    }
+}
+
+/// Twice the smaller tail of Fisher's test, which is quicker than its two-sided p-value.
+pub(crate) fn doubled_fisher_tail(case: (usize, usize), control: (usize, usize)) -> LogP {
+    let [k, m, n, d] = [case.0, case.1, control.1, case.0 + control.0].map(|x| x as f64);
+    let cases = hypergeometric(m, n, d);
+    let (least, most) = cases.support;
+    let end = if k * (m + n) < d * m { least } else { most };
+    LogP::from_ln((cases.ln_chance)(k) + (2.0 * cases.tail_ratio(k, end)).ln())
+}
+
+/// The number of `d` detections that fall among `m` cases, beside `n` controls.
+fn hypergeometric(m: f64, n: f64, d: f64) -> Discrete<impl Fn(f64) -> f64, impl Fn(f64) -> f64> {
+    let ln_all = ln_choose(m + n, d);
+    Discrete {
+        support: ((d - n).max(0.0), d.min(m)),
+        mode: ((d + 1.0) * (m + 1.0) / (m + n + 2.0)).floor(),
+        ln_chance: move |k| ln_choose(m, k) + ln_choose(n, d - k) - ln_all,
+        next_ratio: move |k| (m - k) * (d - k) / ((k + 1.0) * (n - d + k + 1.0)),
     }
 }
 

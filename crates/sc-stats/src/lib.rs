@@ -1,4 +1,17 @@
 //! Two-group tests, normalisation, donor summaries and multiple testing for single-cell data.
+//!
+//! A [`TwoGroupTest`] compares two lists of values. A [`BlockTest`] sees many genes and the whole
+//! [`Design`]; every test here is one, and [`Lifted`] makes one of yours. [`markers`] runs any of
+//! them over a matrix.
+//!
+//! ```
+//! use sc_stats::{Adjustment, TwoGroupTest, Wilcoxon, adjust};
+//!
+//! let outcome = Wilcoxon::default().test(&[1.0; 2000], &[0.0; 2000])?;
+//! let q = adjust(&[Some(outcome.log_p); 10], Adjustment::Bonferroni);
+//! assert_eq!(q[0].unwrap().neg_log10().round(), 869.0);
+//! # Ok::<(), sc_stats::Untestable>(())
+//! ```
 
 mod adjust;
 mod block_test;

@@ -102,13 +102,13 @@ impl Ranks {
         self.zeros.copy_from_slice(&self.sizes);
         let (entries, zeros) = (&mut self.entries[..], &mut self.zeros[..]);
         let (mut n, mut least, mut most) = (0, u64::MAX, 0);
-        values.for_each(|(value, group)| {
+        for (value, group) in values {
             let entry = Entry::new(value, group);
             (least, most) = (least.min(entry.key), most.max(entry.key));
             zeros[group] -= 1;
             entries[n] = entry;
             n += 1;
-        });
+        }
         if least < Entry::ZERO {
             self.entries.truncate(n);
             for (group, zeros) in self.zeros.iter_mut().enumerate() {

@@ -10,7 +10,7 @@ use super::cells::Cells;
 use super::evidence::Evidence;
 use super::options::MIN_CELLS;
 use crate::sides::side_sizes;
-use crate::{Comparison, Outcome, Result, Untestable, tail};
+use crate::{Comparison, Outcome, Result, Untestable, Verdict, tail};
 
 /// The normal scores of two-sided p-values of 0.05 and 0.01.
 const SUGGESTIVE: f64 = 1.96;
@@ -164,4 +164,24 @@ fn rests_on_one_batch(scores: &[(f64, f64)]) -> bool {
     let contrast =
         (z * others_weight.sqrt() - others * weight.sqrt()) / (weight + others_weight).sqrt();
     z > CLEAR && others < SUGGESTIVE && contrast > CLEAR
+}
+
+/// Fisher's combination of the batches' tests of all groups, which have no direction.
+pub(super) fn fisher(verdicts: impl Iterator<Item = Verdict> + Clone) -> Verdict {
+    let outcomes = verdicts.clone().flatten();
+    let n = outcomes.clone().count() as f64;
+    if n == 0.0 {
+        return verdicts
+            .min_by_key(|verdict| *verdict == Err(Untestable::TooFew))
+            .unwrap_or(Err(Untestable::TooFew));
+    }
+    let statistic = outcomes
+        .clone()
+        .map(|outcome| -2.0 * outcome.log_p.ln())
+        .sum();
+    Ok(Outcome {
+        effect: outcomes.map(|outcome| outcome.effect).sum::<f64>() / n,
+        statistic,
+        log_p: tail::chi_square(statistic, 2.0 * n),
+    })
 }

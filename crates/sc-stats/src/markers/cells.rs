@@ -131,22 +131,13 @@ impl Cells {
         }
     }
 
-    /// A stored value as a normalised count.
-    #[inline]
-    pub fn linear(&self, row: usize, value: f64) -> f64 {
-        match (&self.depths, self.target) {
-            (Some(depths), Some(target)) => value / depths[row] * target,
-            (Some(_), None) => value,
-            (None, _) => value.exp_m1(),
-        }
-    }
-
     /// A stored value as a log value.
     #[inline]
     pub fn log(&self, row: usize, value: f64) -> f64 {
-        match self.depths {
-            Some(_) => self.linear(row, value).ln_1p(),
-            None => value,
+        match (&self.depths, self.target) {
+            (Some(depths), Some(target)) => (value / depths[row] * target).ln_1p(),
+            (Some(_), None) => value.ln_1p(),
+            (None, _) => value,
         }
     }
 }

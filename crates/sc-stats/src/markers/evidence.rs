@@ -5,14 +5,15 @@ use std::ops::Add;
 use ndarray::{Array2, Axis, Slice};
 use sc_core::{Block, Scale};
 
-use super::batches::{Batch, Batches};
+use super::batches::{Batch, Batches, fisher};
 use super::cells::Cells;
 use super::options::MarkerOptions;
 use super::questions::Questions;
 use super::result::Marker;
 use super::summary::Summary;
+use super::tally::{Tally, normalize_and_tally};
 use crate::sides::Pools;
-use crate::{BlockTest, Design, Error, Outcome, Result, Untestable, Verdict, Wilcoxon, tail};
+use crate::{BlockTest, Design, Error, Outcome, Result, Untestable, Verdict, Wilcoxon};
 
 /// One gene in one comparison.
 #[derive(Clone, Copy, Debug)]
@@ -94,13 +95,6 @@ pub(super) struct SliceMarkers {
     pub across_groups: Vec<Verdict>,
 }
 
-/// One gene's non-zero values in one group.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    sum: f64,
-    count: usize,
-}
-
 /// Everything about some genes in one batch.
 struct Measured {
     /// Genes × groups.
@@ -115,6 +109,7 @@ pub(super) struct Analysis<'a> {
     pub questions: &'a Questions,
     pub test: &'a dyn BlockTest,
     pub options: &'a MarkerOptions,
+    pub n_genes: usize,
 }
 
 impl<'a> Analysis<'a> {
@@ -123,12 +118,14 @@ impl<'a> Analysis<'a> {
         questions: &'a Questions,
         test: &'a dyn BlockTest,
         options: &'a MarkerOptions,
+        n_genes: usize,
     ) -> Self {
         Self {
             batches: Batches::new(cells, &questions.comparisons),
             questions,
             test,
             options,
+            n_genes,
         }
     }
 
@@ -143,7 +140,7 @@ impl<'a> Analysis<'a> {
             )
         })?;
         let n_groups = self.questions.sizes.len();
-        let mut summary = Summary::new(self.questions, self.options, self.test.properties());
+        let mut summary = Summary::new(self);
         let mut sums = Pools::new(n_groups, f64::add);
         let (mut evidence, mut detected) = (Vec::new(), vec![0; n_groups]);
         let mut markers = Vec::with_capacity(n_genes);
@@ -156,7 +153,7 @@ impl<'a> Analysis<'a> {
                     .enumerate()
                 {
                     sums.groups[group] = tally.sum;
-                    detected[group] += tally.count;
+                    detected[group] += tally.count as usize;
                 }
                 measured.append_evidence(
                     gene,
@@ -264,41 +261,4 @@ impl Measured {
             }),
         );
     }
-}
-
-/// Scales counts in place, leaves log values as they are, and sums either as normalised counts.
-fn normalize_and_tally(cells: &Cells, genes: &mut Block) -> Vec<Tally> {
-    let (n_groups, first_gene) = (cells.groups.n_levels(), genes.extent().genes.start);
-    let mut tallies = vec![Tally::default(); genes.n_lanes() * n_groups];
-    let holds_counts = cells.depths.is_some();
-    genes.map_values(|row, gene, value| {
-        let linear = cells.linear(row, value);
-        if let Some(group) = cells.groups.code(row) {
-            let tally = &mut tallies[(gene - first_gene) * n_groups + group];
-            tally.sum += linear;
-            tally.count += 1;
-        }
-        if holds_counts { linear } else { value }
-    });
-    tallies
-}
-
-/// Fisher's combination of the batches' tests of all groups, which have no direction.
-fn fisher(verdicts: impl Iterator<Item = Verdict> + Clone) -> Verdict {
-    let outcomes = verdicts.clone().flatten();
-    let n = outcomes.clone().count() as f64;
-    if n == 0.0 {
-        return verdicts
-            .min_by_key(|verdict| *verdict == Err(Untestable::TooFew))
-            .unwrap_or(Err(Untestable::TooFew));
-    }
-    let statistic = outcomes
-        .clone()
-        .map(|outcome| -2.0 * outcome.log_p.ln())
-        .sum();
-    Ok(Outcome {
-        effect: outcomes.map(|outcome| outcome.effect).sum::<f64>() / n,
-        statistic,
-        log_p: tail::chi_square(statistic, 2.0 * n),
-    })
 }

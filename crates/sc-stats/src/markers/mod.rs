@@ -30,21 +30,20 @@ mod options;
 mod pooled;
 mod pseudobulk;
 mod questions;
+mod rare;
 mod result;
+mod search;
 mod store;
 mod summary;
+mod tally;
 
-use rayon::prelude::*;
-use sc_core::{CellSource, Progress, Scale, Subset};
+use sc_core::{CellSource, Progress};
 
-use crate::{Adjustment, BlockTest, Error, Result, Unit, adjust};
-use cells::Cells;
+use crate::{BlockTest, Result};
 pub use cells::{LeftOut, random_halves};
-use evidence::Analysis;
 pub use options::{Direction, GroupSizes, MarkerDesign, MarkerOptions, Versus};
-use questions::Questions;
 pub use result::{Caution, Marker, Markers, Significance};
-use store::Store;
+pub use search::MarkerSearch;
 
 /// Tests every gene in every group.
 ///
@@ -58,34 +57,7 @@ pub fn find_markers(
     options: &MarkerOptions,
     progress: &dyn Progress,
 ) -> Result<Markers> {
-    options.check()?;
-    check_test(source, design, test)?;
-    let mut cells = Cells::choose(source, design, options)?;
-    let questions = Questions::new(&cells.groups, options)?;
-    let chosen = Subset::new(source, |cell| cells.positions.binary_search(&cell).is_ok());
-    let store = Store::read(&chosen, options.memory, progress)?;
-    cells.set_depths(&chosen, store.cell_totals(), options.normalization)?;
-
-    let analysis = Analysis::new(&cells, &questions, test, options);
-    let pooled = pooled::test_all_genes(&analysis, &store, progress)?;
-    let most_genes = questions.most_genes_at_once();
-    let slices = store.map_slices("Testing genes", most_genes, progress, &|genes| {
-        analysis.markers(genes, pooled.as_deref())
-    })?;
-
-    let (mut table, mut across_groups) = (Vec::new(), Vec::new());
-    for slice in slices {
-        table.extend(slice.markers);
-        across_groups.extend(slice.across_groups);
-    }
-    adjust_each_group(&mut table, options.adjustment);
-    Ok(Markers::new(
-        table,
-        &across_groups,
-        cells,
-        questions,
-        options,
-    ))
+    MarkerSearch::new(source, design, options, progress)?.run(test, progress)
 }
 
 /// Runs the same test between [two random halves](random_halves) of one group, where every call is false.
@@ -112,50 +84,4 @@ pub fn sanity_run(
         ..options.clone()
     };
     find_markers(source, &design, test, &options, progress)
-}
-
-fn check_test(
-    source: &dyn CellSource,
-    design: &MarkerDesign<'_>,
-    test: &dyn BlockTest,
-) -> Result<()> {
-    let needs_counts = test.scale() == Scale::Counts || test.unit() == Unit::Donors;
-    if needs_counts && source.scale() == Scale::Log {
-        return Err(Error::Design(
-            "this test needs counts, and the matrix holds log values; the Wilcoxon and t-tests take those".into(),
-        ));
-    }
-    if test.unit() == Unit::Donors && design.donors.is_none() {
-        return Err(Error::Design(
-            "this test compares donors, so it needs each cell's donor".into(),
-        ));
-    }
-    Ok(())
-}
-
-/// Sets the q-values of a table of genes × groups, each group's genes being one family of tests.
-fn adjust_each_group(table: &mut [Vec<Marker>], adjustment: Adjustment) {
-    // A few groups at a time keeps their q-values small beside a table of thousands.
-    const GROUPS_AT_ONCE: usize = 64;
-    let n_groups = table.first().map_or(0, Vec::len);
-    for first in (0..n_groups).step_by(GROUPS_AT_ONCE) {
-        let groups = first..n_groups.min(first + GROUPS_AT_ONCE);
-        let adjusted: Vec<_> = (groups.clone().into_par_iter())
-            .map(|group| {
-                let log_p: Vec<_> = table.iter().map(|gene| gene[group].log_p()).collect();
-                adjust(&log_p, adjustment)
-            })
-            .collect();
-        table
-            .par_iter_mut()
-            .enumerate()
-            .for_each(|(gene, markers)| {
-                for (marker, log_q) in markers[groups.clone()].iter_mut().zip(&adjusted) {
-                    if let (Ok(significance), Some(log_q)) = (&mut marker.significance, log_q[gene])
-                    {
-                        significance.log_q = log_q;
-                    }
-                }
-            });
-    }
 }

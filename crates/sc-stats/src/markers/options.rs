@@ -99,7 +99,7 @@ pub struct MarkerOptions {
     pub trusted_cells: usize,
     /// In tests of donors, a donor with fewer cells on one side is left out of that side (10).
     pub min_donor_cells: usize,
-    /// The bytes that the stored matrix may take (2 GiB). More data take more passes.
+    /// The bytes that the stored matrix may take (3 GiB, or 1.5 billion counts). More data take more passes.
     pub memory: usize,
 }
 
@@ -117,7 +117,7 @@ impl Default for MarkerOptions {
             min_log2_fold_change: 0.0,
             trusted_cells: 20,
             min_donor_cells: 10,
-            memory: 2 << 30,
+            memory: 3 << 30,
         }
     }
 }

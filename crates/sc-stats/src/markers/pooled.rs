@@ -18,6 +18,7 @@ pub(super) fn test_all_genes(
         questions,
         test,
         options,
+        ..
     } = analysis;
     if test.unit() == Unit::Cells && !test.pools_genes() {
         return Ok(None);
@@ -39,9 +40,13 @@ pub(super) fn test_all_genes(
         return pseudobulk::test_donors(analysis, store, progress).map(Some);
     }
     progress.begin("Fitting all genes", batches.all.len());
-    let all_genes = store.all_genes()?;
-    let mut genes = all_genes
-        .ok_or_else(|| too_large(store.unpacked_bytes(), "use fewer cells of each group"))?;
+    if store.unpacked_bytes() > options.memory {
+        return Err(too_large(
+            store.unpacked_bytes(),
+            "use fewer cells of each group",
+        ));
+    }
+    let mut genes = store.all_genes()?;
     let tested = batches.map(&mut genes, |_, batch, genes| {
         if test.scale() == Scale::Log {
             genes.map_values(|row, _, value| batch.cells.log(row, value));

@@ -1,15 +1,13 @@
 //! The markers of every group.
 
 use std::fmt;
-use std::sync::Mutex;
 
-use ndarray::Array2;
-use sc_core::{CellSource, Labels, Layout, LogP, Progress};
+use sc_core::{Labels, LogP};
 
 use super::cells::{Cells, LeftOut};
 use super::options::{Direction, MarkerOptions};
 use super::questions::Questions;
-use crate::{Result, Untestable, Verdict, adjust};
+use crate::{Untestable, Verdict, adjust};
 
 /// What a test says of a gene, once all genes are in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,8 +25,8 @@ pub struct Significance {
 pub enum Caution {
     /// The fold change is below the least that was asked for. Such a gene is never called.
     SmallEffect,
-    /// Under five cells detect it on the side where it is more common, too few for most tests'
-    /// p-values to hold. Such a gene is never called.
+    /// So few cells detect it that the p-value is too small, as an exact test of who detects it
+    /// shows. Such a gene is never called.
     FewDetected,
     /// A side has too few cells to trust.
     FewCells,
@@ -98,8 +96,14 @@ impl Marker {
 
     /// Whether its q-value is at most `fdr`, and no caution rules it out.
     pub fn is_called(&self, fdr: f64) -> bool {
-        matches!(self.caution, None | Some(Caution::FewCells))
-            && self.significance.is_ok_and(|found| found.log_q.p() <= fdr)
+        !self.is_ruled_out() && self.significance.is_ok_and(|found| found.log_q.p() <= fdr)
+    }
+
+    fn is_ruled_out(&self) -> bool {
+        matches!(
+            self.caution,
+            Some(Caution::SmallEffect | Caution::FewDetected)
+        )
     }
 
     /// `ok`, or why the gene was not tested, or its caution.
@@ -115,10 +119,12 @@ impl Marker {
 /// A [`Marker`] for every gene in every group. Groups keep the codes of the design's labels.
 #[derive(Clone, Debug)]
 pub struct Markers {
-    /// Genes × groups.
+    /// Groups × genes.
     table: Vec<Vec<Marker>>,
     across_groups: Vec<Result<Significance, Untestable>>,
-    cells: Cells,
+    cells: Vec<usize>,
+    groups: Labels,
+    left_out: LeftOut,
     tested_groups: Vec<usize>,
     reference: Option<usize>,
     direction: Direction,
@@ -128,8 +134,8 @@ impl Markers {
     pub(super) fn new(
         table: Vec<Vec<Marker>>,
         across_groups: &[Verdict],
-        cells: Cells,
-        questions: Questions,
+        cells: &Cells,
+        questions: &Questions,
         options: &MarkerOptions,
     ) -> Self {
         let log_p: Vec<_> = across_groups
@@ -149,7 +155,9 @@ impl Markers {
         Self {
             table,
             across_groups: adjusted.collect(),
-            cells,
+            cells: cells.positions.clone(),
+            groups: cells.groups.clone(),
+            left_out: cells.left_out,
             tested_groups: (0..questions.views.len())
                 .filter(|&group| !questions.views[group].is_empty())
                 .collect(),
@@ -160,12 +168,12 @@ impl Markers {
 
     /// One gene in one group.
     pub fn get(&self, group: usize, gene: usize) -> &Marker {
-        &self.table[gene][group]
+        &self.table[group][gene]
     }
 
     /// One group's markers, in the order of the genes.
     pub fn of_group(&self, group: usize) -> impl ExactSizeIterator<Item = &Marker> + Clone {
-        self.table.iter().map(move |gene| &gene[group])
+        self.table[group].iter()
     }
 
     /// How good a marker each gene is: −log10 p, negative for a lower gene if both directions count, and NaN if untested.
@@ -179,18 +187,30 @@ impl Markers {
         })
     }
 
-    /// All genes, from the best [score](Self::scores) down, and then the untested ones.
+    /// All genes, from the best [score](Self::scores) down. Those that a caution rules out follow
+    /// the others, and untested ones come last.
     pub fn ranking(&self, group: usize) -> Vec<usize> {
-        let key = |score: f64| {
-            if score.is_nan() {
-                f64::NEG_INFINITY
-            } else {
-                score
-            }
+        self.best(group, usize::MAX)
+    }
+
+    /// The first `n` genes of the [ranking](Self::ranking), found without sorting the others.
+    pub fn best(&self, group: usize, n: usize) -> Vec<usize> {
+        let tier = |marker: &Marker| match marker.significance {
+            Ok(_) => u8::from(marker.is_ruled_out()),
+            Err(_) => 2,
         };
-        let mut scored: Vec<(f64, usize)> = self.scores(group).map(key).zip(0..).collect();
-        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        scored.into_iter().map(|(_, gene)| gene).collect()
+        let tiers = self.of_group(group).map(tier);
+        let mut keys: Vec<_> = tiers.zip(self.scores(group)).zip(0_usize..).collect();
+        let order = |a: &((u8, f64), usize), b: &((u8, f64), usize)| {
+            let by_score = b.0.1.total_cmp(&a.0.1);
+            a.0.0.cmp(&b.0.0).then(by_score).then(a.1.cmp(&b.1))
+        };
+        if n < keys.len() {
+            keys.select_nth_unstable_by(n, order);
+            keys.truncate(n);
+        }
+        keys.sort_unstable_by(order);
+        keys.into_iter().map(|(_, gene)| gene).collect()
     }
 
     /// The genes called at `fdr`, best first: the higher ones, unless lower ones were asked for.
@@ -221,55 +241,16 @@ impl Markers {
 
     /// The positions in the source of the cells that took part.
     pub fn cells(&self) -> &[usize] {
-        &self.cells.positions
+        &self.cells
     }
 
     /// The groups of those cells.
     pub fn groups(&self) -> &Labels {
-        &self.cells.groups
+        &self.groups
     }
 
     /// How many other cells there were.
     pub fn left_out(&self) -> LeftOut {
-        self.cells.left_out
-    }
-
-    /// The log values of a few genes, as genes × [cells](Self::cells), from one more pass over the same source.
-    ///
-    /// # Errors
-    /// If the source cannot be read.
-    pub fn log_values(
-        &self,
-        source: &dyn CellSource,
-        genes: &[usize],
-        progress: &dyn Progress,
-    ) -> Result<Array2<f32>> {
-        let values = Mutex::new(Array2::zeros((genes.len(), self.cells().len())));
-        source.scan("Reading the top genes", progress, &|_, block| {
-            let mut found = Vec::new();
-            for lane in block.lanes() {
-                for (row, &gene) in genes.iter().enumerate() {
-                    match block.layout() {
-                        Layout::ByCell => found.extend(
-                            lane.within(&(gene..gene + 1))
-                                .values
-                                .iter()
-                                .map(|&x| (row, lane.position, x)),
-                        ),
-                        Layout::ByGene if lane.position == gene => {
-                            found.extend(lane.entries().map(|(cell, x)| (row, cell, x)))
-                        }
-                        Layout::ByGene => {}
-                    }
-                }
-            }
-            let mut values = values.lock().expect("no holder panics");
-            for (row, position, x) in found {
-                if let Ok(cell) = self.cells().binary_search(&position) {
-                    values[[row, cell]] = self.cells.log(cell, x) as f32;
-                }
-            }
-        })?;
-        Ok(values.into_inner().expect("no holder panics"))
+        self.left_out
     }
 }

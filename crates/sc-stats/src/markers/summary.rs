@@ -2,35 +2,21 @@
 
 use sc_core::LogP;
 
-use super::evidence::Evidence;
+use super::evidence::{Analysis, Evidence};
 use super::options::{Direction, MarkerOptions, Versus};
 use super::questions::{Questions, View};
+use super::rare::{Side, rests_on_few_cells};
 use super::result::{Caution, Marker, Significance};
 use crate::{Outcome, Properties, Untestable, log2_fold_change, tail};
-
-/// With fewer cells detecting a gene on its higher side, large-sample p-values can be far too small.
-const FEWEST_DETECTED: usize = 5;
 
 pub(super) struct Summary<'a> {
     questions: &'a Questions,
     options: &'a MarkerOptions,
     properties: Properties,
     n_cells: usize,
+    n_genes: usize,
     /// One group's p-values, each with its position among the group's views.
     sorted: Vec<(LogP, usize)>,
-}
-
-/// A number of cells, and how many of them detect the gene.
-#[derive(Clone, Copy)]
-struct Side {
-    size: usize,
-    detected: usize,
-}
-
-impl Side {
-    fn share(self) -> f32 {
-        (self.detected as f64 / self.size as f64) as f32
-    }
 }
 
 fn seen_from(view: View, evidence: &[Evidence]) -> Evidence {
@@ -43,16 +29,13 @@ fn seen_from(view: View, evidence: &[Evidence]) -> Evidence {
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(
-        questions: &'a Questions,
-        options: &'a MarkerOptions,
-        properties: Properties,
-    ) -> Self {
+    pub fn new(analysis: &Analysis<'a>) -> Self {
         Self {
-            questions,
-            options,
-            properties,
-            n_cells: questions.sizes.iter().sum(),
+            questions: analysis.questions,
+            options: analysis.options,
+            properties: analysis.test.properties(),
+            n_cells: analysis.questions.sizes.iter().sum(),
+            n_genes: analysis.n_genes,
             sorted: Vec::new(),
         }
     }
@@ -95,14 +78,11 @@ impl<'a> Summary<'a> {
     fn marker(&self, evidence: Evidence, log_p: LogP, own: Side, other: Side) -> Marker {
         let [mean_in, mean_out] = evidence.means;
         let log2_fold_change = log2_fold_change(mean_in, mean_out, self.options.pseudocount);
-        let higher = if own.share() >= other.share() {
-            own
-        } else {
-            other
-        };
+        let is_overstated =
+            |found: Outcome| rests_on_few_cells(found.log_p, [own, other], self.n_genes);
         let caution = if log2_fold_change.abs() < self.options.min_log2_fold_change {
             Some(Caution::SmallEffect)
-        } else if higher.detected < FEWEST_DETECTED.min(higher.size) {
+        } else if evidence.verdict.is_ok_and(is_overstated) {
             Some(Caution::FewDetected)
         } else if own.size.min(other.size) < self.options.trusted_cells {
             Some(Caution::FewCells)

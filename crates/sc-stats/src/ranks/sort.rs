@@ -3,6 +3,8 @@
 //! Two counting passes order the values by up to 22 such bits, which parts nearly all that are
 //! unequal; a comparison sort finishes the few stretches that are left. It is exact for any input.
 
+use multiversion::multiversion;
+
 /// A value, as an integer that sorts the same way, and its cell's group.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, packed(4))]
@@ -30,9 +32,10 @@ const FEWEST_FOR_RADIX: usize = 48;
 const MOST_DIGIT_BITS: u32 = 11;
 const MOST_BUCKETS: usize = 1 << MOST_DIGIT_BITS;
 
-/// Sorts `entries`, whose keys lie from `least` to `most`.
-pub(super) fn sort(entries: &mut [Entry], (least, most): (u64, u64), scratch: &mut Vec<Entry>) {
-    let n = entries.len();
+/// Sorts `entries`, given the least and the greatest of their `keys`.
+#[multiversion(targets("x86_64+avx2+bmi2"))]
+pub(super) fn sort(entries: &mut [Entry], keys: (u64, u64), scratch: &mut Vec<Entry>) {
+    let (n, (least, most)) = (entries.len(), keys);
     if n < FEWEST_FOR_RADIX {
         return entries.sort_unstable_by_key(|entry| entry.key);
     }
@@ -61,17 +64,18 @@ pub(super) fn sort(entries: &mut [Entry], (least, most): (u64, u64), scratch: &m
     finish(entries, prefix);
 }
 
-#[inline]
+#[inline(always)]
 fn scatter(
     from: &[Entry],
     to: &mut [Entry],
     starts: &mut [u32; MOST_BUCKETS],
     digit: impl Fn(&Entry) -> usize,
 ) {
-    for entry in from {
-        let start = &mut starts[digit(entry)];
-        to[*start as usize] = *entry;
-        *start += 1;
+    for &entry in from {
+        let start = &mut starts[digit(&entry)];
+        let at = *start;
+        *start = at + 1;
+        to[at as usize] = entry;
     }
 }
 

@@ -5,5 +5,6 @@ mod cluster;
 mod conventions;
 mod de;
 mod inspect;
+mod markers;
 mod simulate;
 mod support;

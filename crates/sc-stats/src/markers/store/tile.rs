@@ -1,182 +1,192 @@
-//! Some cells' values, sorted into bands of genes: the first half of a blocked transposition.
+//! A few cells' values, sorted into bands of genes: the first half of a blocked transposition.
 //!
-//! A value takes 4 bytes, which hold its gene within the band, its cell within the tile and the
-//! count itself. Log values and the rare count that does not fit take 8 more.
+//! A value takes 2 bytes, which hold its gene within the band, its cell within the tile and a count
+//! of up to 15. Larger counts and log values spill into a list of their own: 4 bytes more each, or 8
+//! if single precision would round one of the tile's.
 
 use std::ops::Range;
 
-use sc_core::{Block, Lane, Layout};
+use sc_core::{Block, Layout, Scale};
 
 const GENE_BITS: u32 = 5;
+const CELL_BITS: u32 = 7;
+const COUNT_SHIFT: u32 = GENE_BITS + CELL_BITS;
+const LARGEST_COUNT: u16 = u16::MAX >> COUNT_SHIFT;
+/// Adding 2^52 leaves a whole number in the low bits, faster than a saturating cast does.
+const ROUNDER: f64 = (1_u64 << 52) as f64;
 /// The number of genes in a band.
 pub(super) const BAND: usize = 1 << GENE_BITS;
-const MOST_CELLS: usize = 1 << 16;
+/// The most cells in a tile.
+pub(super) const MOST_CELLS: usize = 1 << CELL_BITS;
 
 pub(super) struct Tile {
-    first_cell: u32,
-    /// How many bits the gene and the cell take.
-    value_shift: u32,
-    pub bands: Range<usize>,
-    starts: Vec<u32>,
-    words: Vec<u32>,
-    /// The values, if they are not in the words.
-    wide: Vec<f64>,
+    pub first_cell: u32,
+    first_band: usize,
+    /// Where each band begins in `words` and in `spilled`, and where the last ends.
+    starts: Vec<[u32; 2]>,
+    /// A count of 0 stands for the band's next spilled value.
+    words: Vec<u16>,
+    spilled: Spilled,
 }
 
-/// The number of bits that the gene and the cell take, in tiles of this block.
-fn value_shift(block: &Block) -> u32 {
-    GENE_BITS
-        + block
-            .extent()
-            .cells
-            .len()
-            .min(MOST_CELLS)
-            .next_power_of_two()
-            .ilog2()
+enum Spilled {
+    Single(Vec<f32>),
+    Double(Vec<f64>),
 }
 
-/// The bytes that each value of the block takes, given the largest of its counts.
-pub(super) fn bytes_per_value(block: &Block, largest_count: Option<f64>) -> usize {
-    match largest_count {
-        Some(count) if count < f64::from(1 << (u32::BITS - value_shift(block))) => 4,
-        _ => 12,
-    }
+/// The part of a block that goes into one tile.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a> {
+    pub block: &'a Block,
+    pub scale: Scale,
+    pub cells: &'a Range<usize>,
+    /// Disjoint ranges, in rising order.
+    pub genes: &'a [Range<usize>],
 }
 
-/// The parts of a block's lanes that lie among some cells and genes.
-fn lanes_within<'a>(
-    block: &'a Block,
-    cells: &'a Range<usize>,
-    genes: &'a Range<usize>,
-) -> impl Iterator<Item = Lane<'a>> {
-    let extent = block.extent();
-    let (first, positions, indices, all_indices) = match block.layout() {
-        Layout::ByCell => (extent.cells.start, cells, genes, &extent.genes),
-        Layout::ByGene => (extent.genes.start, genes, cells, &extent.cells),
-    };
-    positions
-        .clone()
-        .map(move |position| match block.lane(position - first) {
-            lane if indices == all_indices => lane,
-            lane => lane.within(indices),
-        })
-}
-
-/// Calls `visit(cell, gene, value)` for each value among some cells and genes.
-#[inline(always)]
-fn for_each(
-    block: &Block,
-    cells: &Range<usize>,
-    genes: &Range<usize>,
-    mut visit: impl FnMut(usize, usize, f64),
-) {
-    for lane in lanes_within(block, cells, genes) {
-        match block.layout() {
-            Layout::ByCell => lane
-                .entries()
-                .for_each(|(gene, x)| visit(lane.position, gene, x)),
-            Layout::ByGene => lane
-                .entries()
-                .for_each(|(cell, x)| visit(cell, lane.position, x)),
+impl Part<'_> {
+    /// Calls `visit(cell, gene, value)` for each value; a gene's cells come in rising order.
+    #[inline(always)]
+    fn for_each(self, mut visit: impl FnMut(usize, usize, f64)) {
+        let extent = self.block.extent();
+        for genes in self.genes {
+            match self.block.layout() {
+                Layout::ByCell => self.cells.clone().for_each(|cell| {
+                    let mut lane = self.block.lane(cell - extent.cells.start);
+                    if *genes != extent.genes {
+                        lane = lane.within(genes);
+                    }
+                    lane.entries().for_each(|(gene, x)| visit(cell, gene, x));
+                }),
+                Layout::ByGene => genes.clone().for_each(|gene| {
+                    let lane = self.block.lane(gene).within(self.cells);
+                    lane.entries().for_each(|(cell, x)| visit(cell, gene, x));
+                }),
+            }
         }
+    }
+
+    /// The number of values of each gene of the matrix.
+    pub fn gene_sizes(self) -> Vec<u32> {
+        let mut sizes = vec![0; self.block.extent().genes.end];
+        self.for_each(|_, gene, _| sizes[gene] += 1);
+        sizes
     }
 }
 
 impl Tile {
-    /// The tiles of the part of a block that lies in `bands`, in the order of their cells.
-    ///
-    /// `gene_sizes` holds the number of values of each of the block's genes.
-    pub fn cut(
-        block: &Block,
-        bands: &Range<usize>,
-        gene_sizes: &[u32],
-        is_wide: bool,
-    ) -> Vec<Self> {
-        let extent = block.extent();
-        let genes =
-            extent.genes.start.max(bands.start * BAND)..extent.genes.end.min(bands.end * BAND);
-        let bands = genes.start / BAND..genes.end.div_ceil(BAND);
-        let cut = |first: usize| {
-            let cells = first..extent.cells.end.min(first + MOST_CELLS);
-            let mut sizes = vec![0; bands.len()];
-            if cells == extent.cells {
-                genes.clone().for_each(|gene| {
-                    sizes[gene / BAND - bands.start] += gene_sizes[gene - extent.genes.start]
-                });
-            } else {
-                for_each(block, &cells, &genes, |_, gene, _| {
-                    sizes[gene / BAND - bands.start] += 1
-                });
-            }
-            let mut tile =
-                Self::with_room(first, value_shift(block), bands.clone(), &sizes, is_wide);
-            tile.fill(block, &cells, &genes);
-            tile
-        };
-        extent.cells.clone().step_by(MOST_CELLS).map(cut).collect()
-    }
+    /// Packs a part whose genes have these sizes.
+    pub fn pack(part: Part<'_>, gene_sizes: &[u32]) -> Self {
+        let first_band = part.genes.first().map_or(0, |genes| genes.start / BAND);
+        let end = part.genes.last().map_or(0, |genes| genes.end);
+        let (mut ends, mut n_words) = (vec![0], 0);
+        ends.extend(gene_sizes[first_band * BAND..end].chunks(BAND).map(|band| {
+            n_words += band.iter().sum::<u32>();
+            n_words
+        }));
+        let mut starts: Vec<_> = ends.iter().map(|&start| [start, 0]).collect();
 
-    fn with_room(
-        first_cell: usize,
-        value_shift: u32,
-        bands: Range<usize>,
-        sizes: &[u32],
-        is_wide: bool,
-    ) -> Self {
-        let mut starts = vec![0];
-        sizes
-            .iter()
-            .for_each(|size| starts.push(starts[starts.len() - 1] + size));
-        let n_values = starts[sizes.len()] as usize;
+        let (mut words, mut spilled) = (vec![0; n_words as usize], Vec::new());
+        let (slots, ends, first_cell) = (&mut words[..], &mut ends[..], part.cells.start);
+        let largest = match part.scale {
+            Scale::Counts => f64::from(LARGEST_COUNT),
+            Scale::Log => 0.0,
+        };
+        part.for_each(|cell, gene, value| {
+            let band = gene / BAND - first_band;
+            let mut count = (value + ROUNDER).to_bits();
+            if value > largest {
+                spill(&mut spilled, band, value);
+                count = 0;
+            }
+            let place = (cell - first_cell) * BAND + gene % BAND;
+            let at = ends[band];
+            ends[band] = at + 1;
+            slots[at as usize] = (count as u16) << COUNT_SHIFT | place as u16;
+        });
         Self {
             first_cell: first_cell as u32,
-            value_shift,
-            bands,
+            first_band,
+            spilled: Spilled::by_band(&spilled, &mut starts),
             starts,
-            words: vec![0; n_values],
-            wide: vec![0.0; if is_wide { n_values } else { 0 }],
+            words,
         }
     }
 
-    fn fill(&mut self, block: &Block, cells: &Range<usize>, genes: &Range<usize>) {
-        let (first_band, first_cell, shift) = (self.bands.start, cells.start, self.value_shift);
-        let (words, wide) = (&mut self.words[..], &mut self.wide[..]);
-        let mut ends = self.starts.clone();
-        for_each(block, cells, genes, |cell, gene, value| {
-            let end = &mut ends[gene / BAND - first_band];
-            let at = *end as usize;
-            *end += 1;
-            words[at] = (value as u32) << shift | ((cell - first_cell) * BAND + gene % BAND) as u32;
-            if let Some(slot) = wide.get_mut(at) {
-                *slot = value;
-            }
-        });
+    /// The bytes that each band takes.
+    pub fn band_bytes(&self) -> impl Iterator<Item = usize> {
+        let width = match self.spilled {
+            Spilled::Single(_) => size_of::<f32>(),
+            Spilled::Double(_) => size_of::<f64>(),
+        };
+        self.starts.windows(2).map(move |ends| {
+            let [words, spilled] = [0, 1].map(|list| (ends[1][list] - ends[0][list]) as usize);
+            size_of::<[u32; 2]>() + words * size_of::<u16>() + spilled * width
+        })
     }
 
-    /// Writes a band's values where `ends` says that each of its genes continues.
+    fn band(&self, band: usize) -> (&[u16], Range<usize>) {
+        let [start, end] = [0, 1].map(|next| self.starts[band - self.first_band + next]);
+        let words = &self.words[start[0] as usize..end[0] as usize];
+        (words, start[1] as usize..end[1] as usize)
+    }
+
+    /// Starts to fetch a band into the cache. Tiles lie far apart, so several are best fetched at once.
+    pub fn prefetch(&self, band: usize) {
+        const WORDS_PER_LINE: usize = 32;
+        let (words, mut spilled) = self.band(band);
+        let any_word = words
+            .iter()
+            .step_by(WORDS_PER_LINE)
+            .fold(0, |all, word| all | word);
+        std::hint::black_box((any_word, spilled.next().map(|at| self.spilled.get(at))));
+    }
+
+    /// Calls `visit(cell, gene within the band, value)` for each value of a band.
+    #[inline(always)]
+    pub fn for_each(&self, band: usize, mut visit: impl FnMut(u32, usize, f64)) {
+        let ((words, mut spilled), first_cell) = (self.band(band), self.first_cell);
+        for &word in words {
+            let value = match word >> COUNT_SHIFT {
+                0 => self.spilled.get(spilled.next().expect("one for each 0")),
+                count => f64::from(count),
+            };
+            let cell = u32::from(word >> GENE_BITS) % MOST_CELLS as u32;
+            visit(first_cell + cell, usize::from(word) % BAND, value);
+        }
+    }
+}
+
+#[cold]
+fn spill(spilled: &mut Vec<(usize, f64)>, band: usize, value: f64) {
+    spilled.push((band, value));
+}
+
+impl Spilled {
+    /// Sorts values by their band, and notes in `starts` where each band's begin.
+    fn by_band(values: &[(usize, f64)], starts: &mut [[u32; 2]]) -> Self {
+        values.iter().for_each(|&(band, _)| starts[band][1] += 1);
+        let mut n_values = 0;
+        for [_, end] in &mut *starts {
+            n_values += *end;
+            *end = n_values;
+        }
+        let mut sorted = vec![0.0; values.len()];
+        for &(band, value) in values.iter().rev() {
+            starts[band][1] -= 1;
+            sorted[starts[band][1] as usize] = value;
+        }
+        match sorted.iter().all(|&x| f64::from(x as f32) == x) {
+            true => Self::Single(sorted.iter().map(|&x| x as f32).collect()),
+            false => Self::Double(sorted),
+        }
+    }
+
     #[inline]
-    pub fn unpack(
-        &self,
-        band: usize,
-        ends: &mut [usize; BAND],
-        cells: &mut [u32],
-        values: &mut [f64],
-    ) {
-        let band = band - self.bands.start;
-        let stored = self.starts[band] as usize..self.starts[band + 1] as usize;
-        let (first_cell, shift) = (self.first_cell, self.value_shift);
-        let mut place = |word: u32, value: f64| {
-            let end = &mut ends[word as usize % BAND];
-            cells[*end] = first_cell + ((word & ((1 << shift) - 1)) >> GENE_BITS);
-            values[*end] = value;
-            *end += 1;
-        };
-        let words = self.words[stored.clone()].iter();
-        match self.wide.get(stored) {
-            Some(wide) => words
-                .zip(wide)
-                .for_each(|(&word, &value)| place(word, value)),
-            None => words.for_each(|&word| place(word, f64::from(word >> shift))),
+    fn get(&self, at: usize) -> f64 {
+        match self {
+            Self::Single(values) => values[at].into(),
+            Self::Double(values) => values[at],
         }
     }
 }

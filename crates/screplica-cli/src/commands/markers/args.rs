@@ -98,7 +98,7 @@ pub struct Args {
     pub run: RunArgs,
 
     /// GiB that the matrix may take in memory; more data take more passes
-    #[arg(long, value_name = "GIB", default_value_t = 2.0, value_parser = args::positive, help_heading = "Run")]
+    #[arg(long, value_name = "GIB", default_value_t = 3.0, value_parser = args::positive, help_heading = "Run")]
     memory: f64,
 }
 

@@ -7,9 +7,11 @@ mod tables;
 
 use rayon::prelude::*;
 use screplica::agreement::{Agreement, MarkerList, most_similar};
-use screplica::stats::markers::{MarkerDesign, MarkerOptions, Markers, find_markers, sanity_run};
+use screplica::stats::markers::{
+    MarkerDesign, MarkerOptions, MarkerSearch, Markers, find_markers, sanity_run,
+};
 use screplica::stats::{CovariateValues, Normalization};
-use screplica::{CellSource, Dataset, Labels, Scale};
+use screplica::{CellSource, Dataset, Labels, Progress, Scale};
 
 use crate::error::Result;
 use crate::output::Invocation;
@@ -38,7 +40,49 @@ struct Compared {
     agreement: Agreement,
 }
 
-impl Results<'_> {
+impl<'a> Results<'a> {
+    fn new(
+        args: &'a Args,
+        options: &'a MarkerOptions,
+        genes: &'a [String],
+        markers: Markers,
+    ) -> Self {
+        let groups = markers.tested_groups();
+        let list = |&group: &usize| MarkerList::of(&markers, group, args.fdr.fdr);
+        let lists: Vec<_> = groups.par_iter().map(list).collect();
+        let compare = |(index, other): (usize, Option<usize>)| {
+            Some(Compared {
+                group: groups[index],
+                other_group: groups[other?],
+                other_test: args.test,
+                agreement: lists[index].agreement(&lists[other?]),
+            })
+        };
+        let similar = most_similar(&lists).into_par_iter().enumerate();
+        Self {
+            agreements: similar.filter_map(compare).collect(),
+            args,
+            options,
+            genes,
+            markers,
+            lists,
+            sanity: None,
+        }
+    }
+
+    /// Adds the agreement of each group's list with the one that another test gives.
+    fn compare(&mut self, other_test: Test, other: &Markers) {
+        let (groups, fdr) = (self.markers.tested_groups(), self.args.fdr.fdr);
+        let compare = |(&group, list): (&usize, &MarkerList)| Compared {
+            group,
+            other_group: group,
+            other_test,
+            agreement: list.agreement(&MarkerList::of(other, group, fdr)),
+        };
+        self.agreements
+            .par_extend(groups.par_iter().zip(&self.lists).map(compare));
+    }
+
     fn name(&self, group: usize) -> &str {
         &self.markers.groups().levels()[group]
     }
@@ -84,10 +128,21 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     };
 
     let options = args.options();
-    let results = analyse(&args, &options, &dataset, &design, &run)?;
+    let search = MarkerSearch::new(&dataset, &design, &options, run.progress())?;
+    let markers = search.run(&*args.block_test(args.test), run.progress())?;
+    let mut results = Results::new(&args, &options, dataset.genes(), markers);
+    let shown = report::Shown::read(&results, &search, &run)?;
+    compare_tests(&mut results, search, &dataset, &design, run.progress())?;
+    if args.sanity {
+        let (group, test) = (
+            largest(results.markers.groups()),
+            args.block_test(args.test),
+        );
+        let halves = sanity_run(&dataset, &design, group, &*test, &options, run.progress())?;
+        results.sanity = Some((group, halves));
+    }
     tables::write(&mut run, &results)?;
     summary::describe(&mut run, &results, &groups);
-    let shown = report::Shown::read(&results, &dataset, &run)?;
     run.finish_with_report(&format!("Marker genes by {}", args.group), |report| {
         report::fill(report, &results, &shown);
     })
@@ -106,72 +161,36 @@ fn read_covariates(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Vec<
     Ok(covariates)
 }
 
-fn analyse<'a>(
-    args: &'a Args,
-    options: &'a MarkerOptions,
-    dataset: &'a Dataset,
+/// Runs the tests of `--compare-with`, and frees the matrix.
+fn compare_tests(
+    results: &mut Results<'_>,
+    search: MarkerSearch<'_>,
+    dataset: &Dataset,
     design: &MarkerDesign<'_>,
-    run: &Run,
-) -> Result<Results<'a>> {
-    let (test, fdr, progress) = (args.block_test(args.test), args.fdr.fdr, run.progress());
-    let markers = find_markers(dataset, design, &*test, options, progress)?;
-    let groups = markers.tested_groups();
-    let lists: Vec<_> = groups
-        .par_iter()
-        .map(|&group| MarkerList::of(&markers, group, fdr))
-        .collect();
-
-    let compared = |index: usize, other_group, other_test, other: &MarkerList| Compared {
-        group: groups[index],
-        other_group,
-        other_test,
-        agreement: lists[index].agreement(other),
+    progress: &dyn Progress,
+) -> Result<()> {
+    let args = results.args;
+    let fits_design = |test: &&Test| test.takes_covariates() || design.covariates.is_empty();
+    let (fitting, others): (Vec<Test>, Vec<Test>) = args.compare_with.iter().partition(fits_design);
+    for test in fitting {
+        results.compare(test, &search.run(&*args.block_test(test), progress)?);
+    }
+    drop(search);
+    let design = MarkerDesign {
+        covariates: &[],
+        ..*design
     };
-    let mut agreements: Vec<_> = (most_similar(&lists).into_par_iter().enumerate())
-        .filter_map(|(index, other)| {
-            Some(compared(index, groups[other?], args.test, &lists[other?]))
-        })
-        .collect();
-    for &other_test in &args.compare_with {
-        let covariates = if other_test.takes_covariates() {
-            design.covariates
-        } else {
-            &[]
-        };
-        let design = MarkerDesign {
-            covariates,
-            ..*design
-        };
-        let other = find_markers(
+    for test in others {
+        let markers = find_markers(
             dataset,
             &design,
-            &*args.block_test(other_test),
-            options,
+            &*args.block_test(test),
+            results.options,
             progress,
         )?;
-        agreements.par_extend((groups.par_iter().enumerate()).map(|(index, &group)| {
-            compared(
-                index,
-                group,
-                other_test,
-                &MarkerList::of(&other, group, fdr),
-            )
-        }));
+        results.compare(test, &markers);
     }
-
-    let sanity = args.sanity.then(|| {
-        let group = largest(markers.groups());
-        sanity_run(dataset, design, group, &*test, options, progress).map(|halves| (group, halves))
-    });
-    Ok(Results {
-        args,
-        options,
-        genes: dataset.genes(),
-        markers,
-        lists,
-        agreements,
-        sanity: sanity.transpose()?,
-    })
+    Ok(())
 }
 
 fn largest(groups: &Labels) -> usize {

@@ -1,8 +1,8 @@
 //! The report of `markers`: a dot plot, each group's top genes, and the agreement of the lists.
 
 use ndarray::Array2;
-use screplica::Dataset;
 use screplica::agreement::{DEPTH, MarkerList};
+use screplica::stats::markers::MarkerSearch;
 
 use super::Results;
 use crate::error::Result;
@@ -14,6 +14,7 @@ use crate::text::{self, Listing};
 const MOST_GROUPS: usize = 24;
 const MOST_DOT_COLUMNS: usize = 48;
 const PLOTS_PER_GROUP: usize = 3;
+const PLOT_WIDTH: f64 = 320.0;
 /// The most cells of a group that are drawn as points.
 const MOST_POINTS: usize = 80;
 
@@ -29,7 +30,7 @@ pub(super) struct Shown {
 
 impl Shown {
     /// Chooses the largest groups and their top genes, and reads those if there will be a report.
-    pub fn read(results: &Results<'_>, dataset: &Dataset, run: &Run) -> Result<Self> {
+    pub fn read(results: &Results<'_>, search: &MarkerSearch<'_>, run: &Run) -> Result<Self> {
         if !run.wants_report() {
             return Ok(Self::default());
         }
@@ -51,7 +52,7 @@ impl Shown {
         }
         groups.extend(markers.reference());
         Ok(Self {
-            values: markers.log_values(dataset, &genes, run.progress())?,
+            values: search.log_values(&genes, run.progress())?,
             groups: groups
                 .into_iter()
                 .map(|group| (group, std::mem::take(&mut members[group])))
@@ -168,7 +169,7 @@ fn describe_group(
             .groups
             .iter()
             .enumerate()
-            .fold(chart.size(Size(Size::THIRD.0, height)), add)
+            .fold(chart.size(Size(PLOT_WIDTH, height)), add)
     };
     report.figure(rows.map(distribution), "Boxes span the quartiles, and whiskers the 5th to 95th percentiles. Points are some of the cells that detect the gene.");
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use screplica::Labels;
-use screplica::stats::markers::{Direction, Markers, Versus};
+use screplica::stats::markers::{Caution, Direction, Markers, Versus};
 use serde_json::json;
 
 use super::{Results, Test};
@@ -21,6 +21,8 @@ struct Calls {
     higher: usize,
     lower: usize,
     one_batch: usize,
+    /// Those that would be called, if more cells detected them.
+    doubted: usize,
 }
 
 impl Calls {
@@ -28,7 +30,9 @@ impl Calls {
         let mut calls = Self::default();
         for marker in markers.of_group(group) {
             calls.tested += usize::from(marker.significance.is_ok());
-            if marker.is_called(fdr) {
+            if marker.caution == Some(Caution::FewDetected) {
+                calls.doubted += usize::from(marker.significance.is_ok_and(|x| x.log_q.p() <= fdr));
+            } else if marker.is_called(fdr) {
                 *(if marker.is_higher() {
                     &mut calls.higher
                 } else {
@@ -224,6 +228,13 @@ fn warn(run: &mut Run, results: &Results<'_>, calls: &[Calls]) {
         run.warn(format!(
             "No gene could be tested in {}; the status column says why.{cause}",
             text::list(untested, 6)
+        ));
+    }
+    let n_doubted: usize = calls.iter().map(|calls| calls.doubted).sum();
+    if n_doubted > 0 {
+        run.warn(format!(
+            "Too few cells detect the gene for {} to hold. Their status is few_detected, and they are not called.",
+            text::plural(n_doubted, "small q-value")
         ));
     }
     let n_one_batch: usize = calls.iter().map(|calls| calls.one_batch).sum();

@@ -111,15 +111,9 @@ fn write_markers(
 
     let levels = markers.groups().levels();
     let rows_of = |table: &mut Table, &group: &usize| {
-        // Copying a group's rows together first spares the loop a cache miss for each.
-        let of_group: Vec<_> = markers.of_group(group).copied().collect();
         let mut status = String::new();
-        for gene in markers
-            .ranking(group)
-            .into_iter()
-            .take(results.args.top.unwrap_or(usize::MAX))
-        {
-            let marker = &of_group[gene];
+        for gene in markers.best(group, results.args.top.unwrap_or(usize::MAX)) {
+            let marker = markers.get(group, gene);
             let (found, log_p) = (marker.significance.ok(), marker.log_p());
             status.clear();
             write!(status, "{}", marker.status()).expect("a string takes any text");

@@ -1,0 +1,150 @@
+//! A matrix that has been read for markers, and can be asked more than one thing.
+
+use std::sync::Mutex;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+use sc_core::{CellSource, Progress, Scale, Subset};
+
+use super::cells::Cells;
+use super::evidence::Analysis;
+use super::questions::Questions;
+use super::store::Store;
+use super::{Marker, MarkerDesign, MarkerOptions, Markers, pooled};
+use crate::{Adjustment, BlockTest, Error, Result, Unit, adjust};
+
+/// [`find_markers`](super::find_markers) in two steps, so that one reading of the matrix serves
+/// several tests, and plots of the best genes.
+///
+/// ```
+/// use ndarray::array;
+/// use sc_core::{Labels, LogNormalized, Silent};
+/// use sc_stats::markers::{MarkerDesign, MarkerOptions, MarkerSearch};
+/// use sc_stats::{Welch, Wilcoxon};
+///
+/// let logs = LogNormalized::new(array![[0.0, 3.0], [1.0, 2.5], [1.0, 0.0], [0.0, 0.5]]);
+/// let groups = Labels::from_names(["B", "B", "T", "T"]);
+/// let search = MarkerSearch::new(&logs, &MarkerDesign::new(&groups), &MarkerOptions::default(), &Silent)?;
+/// let best = search.run(&Wilcoxon::default(), &Silent)?.ranking(0)[0];
+/// assert_eq!(search.run(&Welch, &Silent)?.ranking(0)[0], best);
+/// assert_eq!(search.log_values(&[best], &Silent)?, array![[3.0, 2.5, 0.0, 0.5]]);
+/// # Ok::<(), sc_stats::Error>(())
+/// ```
+pub struct MarkerSearch<'a> {
+    store: Store<'a>,
+    cells: Cells,
+    questions: Questions,
+    options: MarkerOptions,
+}
+
+impl<'a> MarkerSearch<'a> {
+    /// Chooses the cells and the comparisons, and reads the matrix.
+    ///
+    /// # Errors
+    /// If an option is out of range, the design does not fit the cells, no two groups can be
+    /// compared, or the matrix holds a bad value.
+    pub fn new(
+        source: &'a dyn CellSource,
+        design: &MarkerDesign<'_>,
+        options: &MarkerOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        options.check()?;
+        let mut cells = Cells::choose(source, design, options)?;
+        let questions = Questions::new(&cells.groups, options)?;
+        let chosen = Subset::new(source, |cell| cells.positions.binary_search(&cell).is_ok());
+        let store = Store::read(chosen, options.memory, progress)?;
+        cells.set_depths(&store.source, store.cell_totals(), options.normalization)?;
+        Ok(Self {
+            store,
+            cells,
+            questions,
+            options: options.clone(),
+        })
+    }
+
+    /// Tests every gene in every group.
+    ///
+    /// # Errors
+    /// If the test does not suit the matrix or the design.
+    pub fn run(&self, test: &dyn BlockTest, progress: &dyn Progress) -> Result<Markers> {
+        let Self {
+            store,
+            cells,
+            questions,
+            options,
+        } = self;
+        self.check(test)?;
+        let analysis = Analysis::new(cells, questions, test, options, store.n_genes());
+        let pooled = pooled::test_all_genes(&analysis, store, progress)?;
+
+        let blank = |_| Mutex::new(vec![Marker::untested(0.0, 0.0); store.n_genes()]);
+        let table: Vec<_> = questions.sizes.par_iter().map(blank).collect();
+        let most_genes = questions.most_genes_at_once();
+        let across_groups = store.map_slices("Testing genes", most_genes, progress, &|genes| {
+            let range = genes.extent().genes.clone();
+            let slice = analysis.markers(genes, pooled.as_deref())?;
+            for (group, markers) in table.iter().enumerate() {
+                let markers = &mut markers.lock().expect("no holder panics")[range.clone()];
+                for (marker, of_gene) in markers.iter_mut().zip(&slice.markers) {
+                    *marker = of_gene[group];
+                }
+            }
+            Ok(slice.across_groups)
+        })?;
+        let adjusted = table.into_par_iter().map(|markers| {
+            let markers = markers.into_inner().expect("no holder panics");
+            with_q_values(markers, options.adjustment)
+        });
+        Ok(Markers::new(
+            adjusted.collect(),
+            &across_groups.concat(),
+            cells,
+            questions,
+            options,
+        ))
+    }
+
+    /// The log values of a few genes, as genes × the [cells that take part](Markers::cells).
+    ///
+    /// # Errors
+    /// If the source must be read again, and fails.
+    ///
+    /// # Panics
+    /// If there is no such gene.
+    pub fn log_values(&self, genes: &[usize], progress: &dyn Progress) -> Result<Array2<f32>> {
+        let n_genes = self.store.n_genes();
+        assert!(genes.iter().all(|&gene| gene < n_genes), "no such gene");
+        let mut values = Array2::zeros((genes.len(), self.cells.positions.len()));
+        self.store.visit_genes(genes, progress, |row, cell, x| {
+            values[[row, cell]] = self.cells.log(cell, x) as f32;
+        })?;
+        Ok(values)
+    }
+
+    fn check(&self, test: &dyn BlockTest) -> Result<()> {
+        let needs_counts = test.scale() == Scale::Counts || test.unit() == Unit::Donors;
+        if needs_counts && self.store.source.scale() == Scale::Log {
+            return Err(Error::Design(
+                "this test needs counts, and the matrix holds log values; the Wilcoxon and t-tests take those".into(),
+            ));
+        }
+        if test.unit() == Unit::Donors && self.cells.donors.is_none() {
+            return Err(Error::Design(
+                "this test compares donors, so it needs each cell's donor".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Sets the q-values of one group, whose genes are one family of tests.
+fn with_q_values(mut markers: Vec<Marker>, adjustment: Adjustment) -> Vec<Marker> {
+    let log_p: Vec<_> = markers.iter().map(Marker::log_p).collect();
+    for (marker, log_q) in markers.iter_mut().zip(adjust(&log_p, adjustment)) {
+        if let (Ok(significance), Some(log_q)) = (&mut marker.significance, log_q) {
+            significance.log_q = log_q;
+        }
+    }
+    markers
+}

@@ -1,0 +1,130 @@
+//! The first pass over a matrix: it counts each gene's values and each cell's total, and keeps the
+//! values too for as long as they fit.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use sc_core::{Block, CellSource, Layout, Progress, Scale};
+
+use super::tile::{BAND, MOST_CELLS, Part, Tile};
+use crate::Result;
+
+pub(super) struct Census {
+    pub gene_sizes: Vec<u32>,
+    pub cell_totals: Vec<f64>,
+    /// What each band of genes takes in all tiles together.
+    pub band_bytes: Vec<usize>,
+    /// All values, in the order of the cells, if they fit.
+    pub tiles: Option<Vec<Tile>>,
+}
+
+impl Census {
+    /// Without `memory`, it only counts.
+    pub fn take(
+        source: &dyn CellSource,
+        memory: Option<usize>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let all_genes = 0..source.n_genes();
+        let census = Mutex::new(Self {
+            gene_sizes: vec![0; source.n_genes()],
+            cell_totals: vec![0.0; source.n_cells()],
+            band_bytes: vec![0; source.n_genes().div_ceil(BAND)],
+            tiles: memory.map(|_| Vec::new()),
+        });
+        let lock = || census.lock().expect("no holder panics");
+        source.scan("Reading cells", progress, &|_, block| {
+            let totals = cell_totals(block);
+            add(
+                &mut lock().cell_totals[block.extent().cells.clone()],
+                totals,
+            );
+            match memory {
+                Some(memory) => pack(
+                    block,
+                    source.scale(),
+                    std::slice::from_ref(&all_genes),
+                    |tile, sizes| lock().keep(tile, sizes, memory),
+                ),
+                None => {
+                    let sizes = &mut lock().gene_sizes;
+                    block.for_each(|_, gene, _| sizes[gene] += 1);
+                }
+            }
+        })?;
+        let mut census = census.into_inner().expect("no holder panics");
+        census.tiles = census.tiles.map(in_order);
+        Ok(census)
+    }
+
+    fn keep(&mut self, tile: Tile, gene_sizes: Vec<u32>, memory: usize) {
+        add(&mut self.gene_sizes, gene_sizes);
+        add(&mut self.band_bytes, tile.band_bytes());
+        let fits = self.n_bytes() <= memory;
+        match &mut self.tiles {
+            Some(tiles) if fits => tiles.push(tile),
+            tiles => *tiles = None,
+        }
+    }
+
+    pub fn n_bytes(&self) -> usize {
+        self.band_bytes.iter().sum()
+    }
+}
+
+/// The tiles of some genes, from one more pass.
+pub(super) fn read_again(
+    source: &dyn CellSource,
+    genes: &[Range<usize>],
+    stage: &str,
+    progress: &dyn Progress,
+) -> Result<Vec<Tile>> {
+    let tiles = Mutex::new(Vec::new());
+    source.scan(stage, progress, &|_, block| {
+        pack(block, source.scale(), genes, |tile, _| {
+            tiles.lock().expect("no holder panics").push(tile)
+        });
+    })?;
+    Ok(in_order(tiles.into_inner().expect("no holder panics")))
+}
+
+/// Hands each tile of some genes of a block to `take`, with the size of each gene in it.
+fn pack(block: &Block, scale: Scale, genes: &[Range<usize>], mut take: impl FnMut(Tile, Vec<u32>)) {
+    let all_cells = &block.extent().cells;
+    for first in all_cells.clone().step_by(MOST_CELLS) {
+        let cells = &(first..all_cells.end.min(first + MOST_CELLS));
+        let part = Part {
+            block,
+            scale,
+            cells,
+            genes,
+        };
+        let sizes = part.gene_sizes();
+        take(Tile::pack(part, &sizes), sizes);
+    }
+}
+
+fn in_order(mut tiles: Vec<Tile>) -> Vec<Tile> {
+    tiles.sort_unstable_by_key(|tile| tile.first_cell);
+    tiles
+}
+
+fn add<T: std::ops::AddAssign>(sums: &mut [T], terms: impl IntoIterator<Item = T>) {
+    sums.iter_mut().zip(terms).for_each(|(sum, x)| *sum += x);
+}
+
+/// Sums of counts are exact in any order, so they can use vector instructions and ignore threads.
+fn cell_totals(block: &Block) -> Vec<f64> {
+    let cells = &block.extent().cells;
+    if block.layout() == Layout::ByGene {
+        let mut totals = vec![0.0; cells.len()];
+        block.for_each(|cell, _, x| totals[cell - cells.start] += x);
+        return totals;
+    }
+    let sum = |values: &[f64]| {
+        let (chunks, rest) = values.as_chunks::<8>();
+        let add = |sums: [f64; 8], chunk: &[f64; 8]| std::array::from_fn(|i| sums[i] + chunk[i]);
+        chunks.iter().fold([0.0; 8], add).iter().chain(rest).sum()
+    };
+    block.lanes().map(|lane| sum(lane.values)).collect()
+}

@@ -1,0 +1,68 @@
+//! Normalising a slice of genes, and summing it by group on the way.
+
+use sc_core::{Block, Labels};
+
+use super::cells::Cells;
+
+/// Neighbouring cells often share a group, and would each wait for the sum before. So up to this many
+/// groups, cells take turns among several sums.
+const FEW_GROUPS: usize = 64;
+const TURNS: usize = 4;
+
+/// One gene's non-zero values in one group. The count is a float so that one instruction adds both.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub sum: f64,
+    pub count: f64,
+}
+
+impl Tally {
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        Self {
+            sum: self.sum + other.sum,
+            count: self.count + other.count,
+        }
+    }
+}
+
+/// Scales counts in place, leaves log values as they are, and sums either as normalised counts, genes × groups.
+pub(super) fn normalize_and_tally(cells: &Cells, genes: &mut Block) -> Vec<Tally> {
+    if let (Some(depths), Some(target)) = (cells.depths.as_deref(), cells.target) {
+        genes.map_values(move |row, _, count| count / depths[row] * target);
+    }
+    let groups = &cells.groups;
+    match cells.depths {
+        Some(_) if groups.n_levels() <= FEW_GROUPS => tally::<TURNS>(genes, groups, |x| x),
+        Some(_) => tally::<1>(genes, groups, |x| x),
+        None => tally::<1>(genes, groups, f64::exp_m1),
+    }
+}
+
+fn tally<const N: usize>(
+    genes: &Block,
+    groups: &Labels,
+    linear: impl Fn(f64) -> f64,
+) -> Vec<Tally> {
+    let mut tallies = Vec::with_capacity(genes.n_lanes() * groups.n_levels());
+    let mut parts = vec![[Tally::default(); N]; groups.n_levels()];
+    for gene in genes.lanes() {
+        for (turn, (row, value)) in gene.entries().enumerate() {
+            if let Some(group) = groups.code(row) {
+                let part = &mut parts[group][turn % N];
+                *part = part.plus(Tally {
+                    sum: linear(value),
+                    count: 1.0,
+                });
+            }
+        }
+        let total = |parts: &mut [Tally; N]| {
+            parts
+                .iter_mut()
+                .map(std::mem::take)
+                .fold(Tally::default(), Tally::plus)
+        };
+        tallies.extend(parts.iter_mut().map(total));
+    }
+    tallies
+}

@@ -1,0 +1,122 @@
+//! `screplica markers`.
+
+mod real_data;
+mod small_files;
+
+use std::collections::HashSet;
+
+use crate::support::{Row, Scratch};
+
+const MARKERS: &str = "markers sim/data.h5ad --group cell_type";
+
+fn simulated() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.run("simulate null --donors 6 --cells 600 --genes 150 --out sim");
+    scratch
+}
+
+/// The first `n` genes of a group.
+fn top<'a>(table: &'a [Row], group: &str, n: usize) -> HashSet<&'a str> {
+    let rows = table.iter().filter(|row| row.text("group") == group);
+    rows.take(n).map(|row| row.text("gene")).collect()
+}
+
+#[test]
+fn every_test_runs_and_finds_the_same_leading_markers() {
+    let scratch = simulated();
+    scratch.run(&format!("{MARKERS} --out wilcoxon --no-report"));
+    let expected = scratch.table("wilcoxon/markers.tsv");
+    for test in [
+        "welch",
+        "student",
+        "kruskal",
+        "ks",
+        "binomial",
+        "chi-square",
+        "fisher",
+        "poisson",
+        "negative-binomial --covariate age",
+        "zinb",
+        "poisson-beta",
+        "logistic --covariate condition",
+        "hurdle --covariate condition",
+        "moderated --donor donor",
+        "mixed --donor donor",
+    ] {
+        scratch.run(&format!("{MARKERS} --test {test} --out other --no-report"));
+        let table = scratch.table("other/markers.tsv");
+        assert_eq!(table.len(), 3 * 150, "{test}");
+        for group in ["type_1", "type_2", "type_3"] {
+            let leading = top(&table, group, 3);
+            assert!(leading.is_subset(&top(&expected, group, 40)), "{test}");
+        }
+        let n_tested = table.iter().filter(|row| row.number("q_value") >= 0.0);
+        assert!(n_tested.count() > 300, "{test}");
+    }
+}
+
+#[test]
+fn all_outputs_are_written_and_do_not_depend_on_threads_or_memory() {
+    let scratch = simulated();
+    let line = format!(
+        "{MARKERS} --test kruskal --versus all --direction up --batch condition --equal-sizes --sanity --compare-with welch"
+    );
+    let printed = scratch.run(&format!("{line} --out one --threads 1"));
+    assert!(printed.contains("Sanity run"), "{printed}");
+    scratch.run(&format!("{line} --out three --threads 3 --memory 0.00001"));
+    for table in ["markers", "sanity", "agreement", "across_groups"] {
+        let [one, three] = ["one", "three"].map(|out| scratch.read(&format!("{out}/{table}.tsv")));
+        assert!(one == three && one.lines().count() > 3, "{table}");
+    }
+    assert_eq!(
+        scratch
+            .read("one/markers.tsv")
+            .lines()
+            .next()
+            .unwrap()
+            .replace('\t', " "),
+        "group gene log2_fold_change auc pct_in pct_out statistic p_value neg_log10_p q_value status versus n_batches one_batch"
+    );
+    let report = scratch.read("one/report.html");
+    for part in [
+        "only rank genes",
+        "clusterde",
+        "best markers",
+        "Boxes span",
+        "Agreement between tests",
+    ] {
+        assert!(report.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn a_named_group_is_the_reference_and_top_shortens_the_table() {
+    let scratch = simulated();
+    scratch.run(&format!(
+        "{MARKERS} --versus type_2 --direction down --top 4 --out out"
+    ));
+    let table = scratch.table("out/markers.tsv");
+    assert_eq!(table.len(), 8);
+    for row in table {
+        assert!(
+            row.text("versus") == "type_2" && row.number("auc") < 0.5,
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn requests_that_cannot_be_met_name_their_cause() {
+    let scratch = simulated();
+    for (code, options, cause) in [
+        (2, "--test mixed", "needs --donor"),
+        (2, "--donor donor", "no account of donors"),
+        (2, "--covariate age", "takes no covariates"),
+        (1, "--versus Type_1", "did you mean `type_1`"),
+        (1, "--where cell_type=type_1", "two groups"),
+    ] {
+        let message = scratch.fail(code, &format!("{MARKERS} {options} --out out"));
+        assert!(message.contains(cause), "{message}");
+        assert!(!scratch.path("out/markers.tsv").exists());
+    }
+}
