@@ -19,6 +19,11 @@ pub(crate) trait Array: Send + Sync {
     /// The part that has one of `ranges` on each axis, in row-major order.
     fn read(&self, ranges: &[Range<usize>]) -> Attempt<Numbers>;
 
+    /// Fails if a chunk of more than `harmless` values is absent, and so would read as zeros.
+    fn check_complete(&self, _harmless: usize) -> Attempt<()> {
+        Ok(())
+    }
+
     /// A stretch of an array that has one axis.
     fn read_span(&self, span: Range<usize>) -> Attempt<Numbers> {
         self.read(std::slice::from_ref(&span))

@@ -1,79 +1,134 @@
-//! A file of cells, whatever its format.
+//! One or several files of cells, whatever their format.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ndarray::Array2;
+use rayon::prelude::*;
 use sc_core::{Annotations, Scale};
 
-use crate::error::{Attempt, Problem};
-use crate::h5ad::H5ad;
-use crate::matrix::{Blocks, FileMatrix};
-use crate::{Result, limits};
+use crate::error::Problem;
+use crate::format::{self, Format, Matrix};
+use crate::matrix::{FileMatrix, Part};
+use crate::{Error, Result, SkippedColumn, combine, tenx};
 
-/// What a format provides.
-pub(crate) trait Format: Send + Sync {
-    fn cells(&self) -> Attempt<Frame>;
-
-    /// The main matrix comes first.
-    fn matrix_names(&self) -> Attempt<Vec<String>>;
-
-    fn genes(&self, matrix: &str) -> Attempt<Frame>;
-
-    /// Fails unless the matrix has `shape`, as cells × genes.
-    fn blocks(&self, matrix: &str, shape: [usize; 2]) -> Attempt<Box<dyn Blocks>>;
+/// What some formats leave open. The others ignore it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// The genome whose genes to take from a 10x file that has several, or `all`.
+    pub genome: Option<String>,
+    /// What the rows of a CSV, TSV or `.xlsx` matrix are. By default its names must show it.
+    pub rows: Option<Rows>,
 }
 
-/// A table, less the columns that could not be read.
-pub(crate) struct Frame {
-    pub annotations: Annotations,
-    pub skipped: Vec<SkippedColumn>,
+/// What each row of a matrix stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// A cell, as in Python.
+    Cells,
+    /// A gene, as in R.
+    Genes,
 }
 
-/// A column of the cells' table that is of an unsupported kind, or damaged.
+/// One of the inputs of a [`DataFile`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SkippedColumn {
-    /// Its name.
+pub struct Sample {
+    /// Its file or folder.
+    pub path: PathBuf,
+    /// Its name, taken from the path.
     pub name: String,
-    /// Why it was not read.
-    pub reason: String,
+    /// Its number of cells.
+    pub n_cells: usize,
 }
 
-/// An open `.h5ad`: its cells' annotations in memory, its matrices on disk. It is never modified.
+/// Open data: the cells' annotations in memory, the matrices on disk. It is never modified.
 ///
-/// The [crate's front page](crate) has an example.
+/// The [crate's front page](crate) lists the formats and has an example.
 pub struct DataFile {
-    path: PathBuf,
-    format: Box<dyn Format>,
+    samples: Vec<Sample>,
+    sample_column: Option<String>,
+    formats: Vec<Box<dyn Format>>,
     cells: Arc<Annotations>,
     skipped_columns: Vec<SkippedColumn>,
     matrix_names: Vec<String>,
 }
 
 impl DataFile {
-    /// Opens a file and reads its cells' annotations.
+    /// Opens a file or folder and reads its cells' annotations.
     ///
     /// # Errors
-    /// If it is missing, damaged, beyond the [`limits`] or no `.h5ad`.
+    /// If it is missing, damaged, ambiguous, beyond the [`limits`](crate::limits) or of no known format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::attempt(path).map_err(|problem| problem.reading(path))
+        Self::open_all(&[path], &ReadOptions::default())
     }
 
-    fn attempt(path: &Path) -> Attempt<Self> {
-        let format: Box<dyn Format> = Box::new(H5ad::open(path)?);
-        let cells = format.cells()?;
+    /// Opens any number of inputs as one, each a sample. A folder of several 10x matrices gives them all.
+    ///
+    /// With several, a column names each cell's sample, ids become `SAMPLE_BARCODE`, and a matrix
+    /// has the genes that all share.
+    ///
+    /// ```
+    /// let folder = tempfile::tempdir()?;
+    /// let paths = ["ctrl.csv", "stim.csv"].map(|name| folder.path().join(name));
+    /// std::fs::write(&paths[0], "gene,c1\nLYZ,4\nCD3E,1\n")?;
+    /// std::fs::write(&paths[1], "gene,c1\nCD3E,2\nXIST,3\n")?;
+    ///
+    /// let data = sc_io::DataFile::open_all(&paths, &Default::default())?;
+    /// assert_eq!(data.cells().ids(), ["ctrl_c1", "stim_c1"]);
+    /// assert_eq!(data.matrix("X", sc_core::Scale::Counts)?.genes().ids(), ["CD3E"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`open`](Self::open), or if there is no input or one is given twice.
+    pub fn open_all(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Self> {
+        let paths = paths
+            .iter()
+            .flat_map(|path| tenx::samples_in(path.as_ref()));
+        let paths: Vec<_> = paths.collect();
+        let names = combine::sample_names(&paths)?;
+        let open = |path: &PathBuf| {
+            let (cells, format) = format::open(path, options).map_err(|x| x.reading(path))?;
+            let matrix_names = format.matrix_names().map_err(|x| x.reading(path))?;
+            Ok((cells, format, matrix_names))
+        };
+        let opened: Vec<Result<_>> = paths.par_iter().map(open).collect();
+
+        let (mut samples, mut formats, mut frames) = (Vec::new(), Vec::new(), Vec::new());
+        let mut shared: Option<Vec<String>> = None;
+        for ((path, name), opened) in paths.into_iter().zip(names).zip(opened) {
+            let (cells, format, matrix_names) = opened?;
+            let shared = shared.get_or_insert_with(|| matrix_names.clone());
+            shared.retain(|name| matrix_names.contains(name));
+            let n_cells = cells.annotations.len();
+            samples.push(Sample {
+                path,
+                name,
+                n_cells,
+            });
+            formats.push(format);
+            frames.push(cells);
+        }
+        let matrix_names = shared.ok_or_else(|| Error::Combine("there are none".into()))?;
+        let (cells, sample_column) = combine::cells(frames, &samples)?;
         Ok(Self {
-            path: path.to_owned(),
+            samples,
+            sample_column,
+            formats,
             cells: Arc::new(cells.annotations),
             skipped_columns: cells.skipped,
-            matrix_names: format.matrix_names()?,
-            format,
+            matrix_names,
         })
     }
 
-    /// The path it was opened by.
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// The inputs, in the order of their cells.
+    pub fn samples(&self) -> &[Sample] {
+        &self.samples
+    }
+
+    /// The column that names each cell's input, if there are several: `sample`, unless that is taken.
+    pub fn sample_column(&self) -> Option<&str> {
+        self.sample_column.as_deref()
     }
 
     /// The cells' ids and columns, shared with every matrix of the file.
@@ -86,7 +141,7 @@ impl DataFile {
         &self.skipped_columns
     }
 
-    /// Those it has of `X`, `layers/NAME` for each layer, and `raw`, in that order.
+    /// Those that every input has of `X`, `layers/NAME` for each layer, and `raw`, in that order.
     pub fn matrix_names(&self) -> &[String] {
         &self.matrix_names
     }
@@ -96,22 +151,65 @@ impl DataFile {
     /// `name` is one of [`matrix_names`](Self::matrix_names), or a layer's bare name.
     ///
     /// # Errors
-    /// If there is no such matrix, or its shape or offsets are wrong.
+    /// If there is no such matrix, its shape or offsets are wrong, or it has no genes to give.
     pub fn matrix(&self, name: &str, scale: Scale) -> Result<FileMatrix> {
         let name = self.find_matrix(name)?;
-        let open = || {
-            let genes = self.format.genes(name)?.annotations;
-            let blocks = self.format.blocks(name, [self.cells.len(), genes.len()])?;
-            Ok(FileMatrix {
-                path: self.path.clone(),
-                name: name.to_owned(),
-                cells: Arc::clone(&self.cells),
-                genes,
+        let inputs = self.formats.iter().zip(&self.samples);
+        let matrices = inputs.map(|(format, sample)| {
+            let matrix = format.matrix(name, sample.n_cells);
+            matrix.map_err(|problem| problem.reading(&sample.path))
+        });
+        let matrices = matrices.collect::<Result<Vec<Matrix>>>()?;
+        let storage = matrices[0].blocks.storage();
+        let shared = combine::genes(matrices, &self.samples)?;
+
+        let (mut parts, mut first_cell, mut first_block) = (Vec::new(), 0, 0);
+        for (blocks, sample) in shared.blocks.into_iter().zip(&self.samples) {
+            let (path, n_blocks) = (sample.path.clone(), blocks.n_blocks());
+            parts.push(Part {
+                path,
                 blocks,
-                scale,
-            })
+                first_cell,
+                first_block,
+            });
+            first_cell += sample.n_cells;
+            first_block += n_blocks;
+        }
+        Ok(FileMatrix {
+            name: name.to_owned(),
+            cells: Arc::clone(&self.cells),
+            genes: shared.genes,
+            left_out: shared.left_out,
+            storage,
+            parts,
+            scale,
+        })
+    }
+
+    /// An array of `obsm`, such as `X_pca`, with a row for each cell.
+    ///
+    /// # Errors
+    /// If there is none, it is no dense array of numbers, or there are several inputs.
+    pub fn cell_embedding(&self, name: &str) -> Result<Array2<f64>> {
+        let [format] = &self.formats[..] else {
+            return Err(Error::Combine(format!("each has its own axes in `{name}`")));
         };
-        open().map_err(|problem: Problem| problem.reading(&self.path))
+        let read = || {
+            let array = format.cell_embedding(name)?;
+            let shape = match *array.shape() {
+                [n_rows, n_axes] if n_rows == self.cells.len() => [n_rows, n_axes],
+                _ => {
+                    return Err(Problem::at(
+                        array.place(),
+                        "does not have a row for each cell",
+                    ));
+                }
+            };
+            let (numbers, mut values) = (array.read(&shape.map(|axis| 0..axis))?, Vec::new());
+            numbers.append_values(0..shape[0] * shape[1], &mut values);
+            Ok(Array2::from_shape_vec(shape, values)?)
+        };
+        read().map_err(|problem| problem.reading(&self.samples[0].path))
     }
 
     /// The one of [`matrix_names`](Self::matrix_names) that `name` means.
@@ -125,26 +223,5 @@ impl DataFile {
             .find(|&known| known == name)
             .or_else(|| names().find(|&known| bare(known) == name))
             .ok_or_else(|| sc_core::Error::unknown("matrix", name, names().map(bare)).into())
-    }
-}
-
-/// Which of a matrix's axes a table describes.
-#[derive(Clone, Copy)]
-pub(crate) enum Axis {
-    Cells,
-    Genes,
-}
-
-impl Axis {
-    pub fn check_length(self, place: &str, length: usize) -> Attempt<()> {
-        let (items, limit) = match self {
-            Self::Cells => ("cells", limits::CELLS),
-            Self::Genes => ("genes", limits::GENES),
-        };
-        if length <= limit {
-            return Ok(());
-        }
-        let excess = format!("declares {length} {items}; the limit is {limit}");
-        Err(Problem::at(place, excess))
     }
 }

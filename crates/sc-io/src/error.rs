@@ -26,6 +26,9 @@ pub enum Error {
         /// What went wrong.
         problem: String,
     },
+    /// Several inputs cannot be analysed together.
+    #[error("cannot combine the inputs: {0}")]
+    Combine(String),
     /// A matrix or its annotations are at fault.
     #[error(transparent)]
     Data(#[from] sc_core::Error),
@@ -63,4 +66,10 @@ impl<E: std::error::Error> From<E> for Problem {
     fn from(error: E) -> Self {
         Self(error.to_string())
     }
+}
+
+/// Runs another crate's parser, to which damage that it does not expect is no reason to stop ours.
+pub(crate) fn contained<T>(parse: impl FnOnce() -> Attempt<T>) -> Attempt<T> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(parse));
+    outcome.unwrap_or_else(|_| Err(Problem("it is damaged".into())))
 }

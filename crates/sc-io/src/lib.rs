@@ -1,8 +1,9 @@
 //! Single-cell files to and from [`sc_core`] types, streamed.
 //!
-//! [`DataFile`] opens an `.h5ad` and hands out its matrices as [`CellSource`](sc_core::CellSource)s
-//! that stay on disk. [`write_h5ad`] streams any source into a file that anndata opens.
-//! [`read_table`] reads labels from CSV or TSV.
+//! [`DataFile`] opens `.h5ad`, AnnData Zarr (feature `zarr`), 10x folders and `.h5`, loom, and CSV,
+//! TSV or `.xlsx` matrices, one or several at once, and hands out their matrices as
+//! [`CellSource`](sc_core::CellSource)s that stay on disk. [`write_h5ad`] streams any source into a
+//! file that anndata opens. [`read_table`] reads labels from CSV, TSV or `.xlsx`.
 //!
 //! ```
 //! use sc_core::{Annotations, CellSource, Counts, Scale, Silent};
@@ -21,17 +22,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod anndata;
+mod archive;
 mod array;
+mod combine;
 mod data_file;
+mod delimited;
 mod error;
-mod h5ad;
+mod format;
+mod frame;
 mod hdf5;
 pub mod limits;
+mod loom;
 mod matrix;
 mod table;
+mod tenx;
+mod text;
+mod tree;
+#[cfg(feature = "zarr")]
+mod zarr;
 
-pub use data_file::{DataFile, SkippedColumn};
+pub use anndata::{WriteOptions, write_h5ad};
+pub use data_file::{DataFile, ReadOptions, Rows, Sample};
 pub use error::{Error, Result};
-pub use h5ad::{WriteOptions, write_h5ad};
-pub use matrix::{FileMatrix, Storage};
+pub use frame::SkippedColumn;
+pub use matrix::{FileMatrix, LeftOut, Storage};
 pub use table::read_table;

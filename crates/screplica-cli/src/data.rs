@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::dataset::{Additions, Content, Join, LogBase, Renamed, look_alikes};
-use screplica::io::SkippedColumn;
+use screplica::io::{LeftOut, ReadOptions, Rows, Sample, SkippedColumn};
 use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
 use crate::error::Result;
@@ -14,15 +15,23 @@ use crate::text;
 /// A file, and which of its matrices, labels and cells to use.
 #[derive(clap::Args)]
 pub struct DataArgs {
-    /// The cells, as an .h5ad file
-    #[arg(value_name = "DATA")]
-    pub data: PathBuf,
+    /// The cells: .h5ad, Zarr, 10x folder or .h5, loom, CSV or TSV; several inputs are a sample each
+    #[arg(value_name = "DATA", required = true)]
+    data: Vec<PathBuf>,
 
     /// Matrix to use: X, raw or a layer's name [default: the one that holds counts]
     #[arg(long, value_name = "NAME", help_heading = "Data")]
     layer: Option<String>,
 
-    /// CSV or TSV of more labels, with a row for each cell id or donor
+    /// Genome to take from a 10x file that has several, or all
+    #[arg(long, value_name = "NAME", help_heading = "Data")]
+    genome: Option<String>,
+
+    /// What the rows of a CSV or TSV matrix are [default: what its names show]
+    #[arg(long, value_name = "WHAT", value_parser = rows(), help_heading = "Data")]
+    rows: Option<Rows>,
+
+    /// CSV, TSV or .xlsx of more labels, with a row for each cell id, sample or donor
     #[arg(long, value_name = "TABLE", help_heading = "Data")]
     obs: Option<PathBuf>,
 
@@ -31,7 +40,23 @@ pub struct DataArgs {
     filters: Vec<Filter>,
 }
 
+fn rows() -> impl TypedValueParser<Value = Rows> {
+    let parse = |name: String| {
+        if name == "genes" {
+            Rows::Genes
+        } else {
+            Rows::Cells
+        }
+    };
+    PossibleValuesParser::new(["genes", "cells"]).map(parse)
+}
+
 impl DataArgs {
+    /// The files and folders, as given.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.data
+    }
+
     /// Opens the counts, and notes in `run` which they are and what was left out.
     pub fn open(&self, run: &mut Run) -> Result<Dataset> {
         self.open_with(run, &self.options())
@@ -51,18 +76,35 @@ impl DataArgs {
             obs: self.obs.clone(),
             filters: self.filters.clone(),
             accept_log: false,
+            read: ReadOptions {
+                genome: self.genome.clone(),
+                rows: self.rows,
+            },
         }
     }
 
     fn open_with(&self, run: &mut Run, options: &DatasetOptions) -> Result<Dataset> {
-        run.input(&self.data);
-        self.obs.iter().for_each(|table| run.input(table));
-        let dataset = Dataset::open(&self.data, options)?;
+        let dataset = Dataset::open_all(&self.data, options)?;
         let provenance = dataset.provenance();
+        let samples = provenance.samples.iter().map(|sample| &sample.path);
+        samples.chain(&self.obs).for_each(|path| run.input(path));
 
         let cells = text::plural(dataset.n_cells(), "cell");
         let genes = text::plural(dataset.n_genes(), "gene");
-        run.fact("data", format!("{}: {cells}, {genes}", self.data.display()));
+        run.fact(
+            "data",
+            format!("{}: {cells}, {genes}", describe_inputs(&provenance.samples)),
+        );
+        if let Some(column) = &provenance.sample_column {
+            let names = provenance.samples.iter().map(|sample| &sample.name);
+            run.fact(
+                "samples",
+                format!("{} in the column {column}", text::list(names, 4)),
+            );
+        }
+        for LeftOut { n_features, reason } in &provenance.left_out {
+            run.exclude(Exclusion::counted("feature", *n_features, reason));
+        }
         run.fact(
             "matrix",
             format!("{} ({})", provenance.matrix, provenance.content),
@@ -132,6 +174,14 @@ fn point_out_look_alikes(run: &mut Run, table: &Annotations, already: &[String])
         {
             run.warn(warning);
         }
+    }
+}
+
+/// The path of the one input, or how many there are.
+pub fn describe_inputs(samples: &[Sample]) -> String {
+    match samples {
+        [only] => only.path.display().to_string(),
+        _ => text::plural(samples.len(), "input"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Single-cell RNA-seq results that replicate.
 //!
 //! This crate gathers the others. The shared vocabulary of [`core`] is at the root, and every other
-//! crate is a module behind a feature of the same name. All are on by default, except `lapack`, which
+//! crate is a module behind a feature of the same name; `zarr` adds that format to `io`. All are on by default, except `lapack`, which
 //! takes decompositions from the system's OpenBLAS.
 //!
 //! ```
@@ -16,7 +16,7 @@ pub mod agreement;
 pub mod dataset;
 
 #[cfg(feature = "io")]
-pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect};
+pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect, inspect_all};
 #[cfg(feature = "cluster")]
 pub use sc_cluster as cluster;
 #[cfg(feature = "clusterde")]

@@ -1,7 +1,12 @@
 //! The HDF5 container. No other module names the library that reads and writes it.
 
+#[cfg(feature = "zarr")]
+mod decompress;
 mod read;
+mod records;
 mod write;
 
-pub(crate) use read::{Dataset, Element, Group, Node};
+#[cfg(feature = "zarr")]
+pub(crate) use decompress::{Compression, decompress};
+pub(crate) use read::{SIGNATURE, open};
 pub(crate) use write::{Growing, NewDataset, NewFile, NewGroup, Number};

@@ -8,6 +8,7 @@ use sc_core::{Layout, Value};
 use super::{Blocks, Storage, VALUES_PER_BLOCK};
 use crate::array::{Array, Numbers, with_numbers};
 use crate::error::{Attempt, Problem};
+use crate::frame::Axis;
 use crate::limits;
 
 /// Blocks of cells suit most readers, and are preferred up to this many values.
@@ -16,25 +17,30 @@ const MOST_VALUES_BY_CELL: usize = 1 << 24;
 pub(crate) struct Dense {
     array: Box<dyn Array>,
     layout: Layout,
+    lanes_are_rows: bool,
     n_lanes: usize,
     lane_length: usize,
     lanes_per_block: usize,
 }
 
 impl Dense {
-    /// Takes a cells × genes array.
-    pub fn new(array: Box<dyn Array>) -> Attempt<Self> {
-        let &[n_cells, n_genes] = array.shape() else {
+    /// Takes an array that has a row for each of `rows`.
+    pub fn new(array: Box<dyn Array>, rows: Axis) -> Attempt<Self> {
+        let &[n_rows, n_columns] = array.shape() else {
             return Err(Problem::at(array.place(), "does not have two axes"));
         };
-        let (cells, genes) = array
-            .chunk_shape()
-            .map_or((1, n_genes), |chunk| (chunk[0].min(n_cells), chunk[1]));
+        let chunk = array.chunk_shape().map_or((1, n_columns), |chunk| {
+            (chunk[0].min(n_rows), chunk[1].min(n_columns))
+        });
+        let ((n_cells, n_genes), (cells, genes)) = match rows {
+            Axis::Cells => ((n_rows, n_columns), chunk),
+            Axis::Genes => ((n_columns, n_rows), (chunk.1, chunk.0)),
+        };
         let by_cell = cells * n_genes <= MOST_VALUES_BY_CELL.max(genes * n_cells);
         let (layout, n_lanes, lane_length, lanes_per_chunk) = if by_cell {
             (Layout::ByCell, n_cells, n_genes, cells.max(1))
         } else {
-            (Layout::ByGene, n_genes, n_cells, genes)
+            (Layout::ByGene, n_genes, n_cells, genes.max(1))
         };
         let band = (lanes_per_chunk * lane_length).max(1);
         if (band * size_of::<f32>()) as u64 > limits::CHUNK_BYTES {
@@ -47,6 +53,7 @@ impl Dense {
         Ok(Self {
             array,
             layout,
+            lanes_are_rows: by_cell == (rows == Axis::Cells),
             n_lanes,
             lane_length,
             lanes_per_block: lanes_per_chunk * VALUES_PER_BLOCK.div_ceil(band),
@@ -80,13 +87,13 @@ impl Blocks for Dense {
     ) -> Attempt<()> {
         let (lanes, length) = (self.lanes(block), self.lane_length);
         let n_lanes = lanes.len();
-        let (ranges, lane_stride, stride) = match self.layout {
-            Layout::ByCell => ([lanes, 0..length], length, 1),
-            Layout::ByGene => ([0..length, lanes], 1, n_lanes),
+        let (ranges, lane_stride, stride) = match self.lanes_are_rows {
+            true => ([lanes, 0..length], length, 1),
+            false => ([0..length, lanes], 1, n_lanes),
         };
         with_numbers!(self.array.read(&ranges)?, |all| {
             for lane in 0..n_lanes {
-                let stored = all[lane * lane_stride..].iter().step_by(stride);
+                let stored = all.iter().skip(lane * lane_stride).step_by(stride);
                 append_nonzero(stored.map(|x| x.to_f64()), length, indices, values);
                 offsets.push(values.len());
             }
@@ -145,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_large_matrix_chunked_by_gene_is_read_by_gene() {
-        let dense = Dense::new(Box::new(Columns)).unwrap();
+        let dense = Dense::new(Box::new(Columns), Axis::Cells).unwrap();
         assert_eq!((dense.layout(), dense.lanes(1)), (Layout::ByGene, 4..8));
         let (mut offsets, mut indices) = (Vec::new(), Vec::new());
         dense

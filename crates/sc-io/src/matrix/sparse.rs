@@ -8,12 +8,17 @@ use super::shared_chunks::SharedChunks;
 use super::{Blocks, Storage, VALUES_PER_BLOCK};
 use crate::array::Array;
 use crate::error::{Attempt, Problem};
+use crate::limits;
+use crate::tree::Group;
 
 /// Blocks grow with chunks, so that each thread has one of its own to decompress, but not past this.
 const MOST_VALUES_PER_BLOCK: usize = 1 << 21;
 
 /// Repeated indices let a lane hold more values than it has places, but not more than this.
 const MOST_REPEATS: usize = 1 << 20;
+
+/// Zarr leaves out chunks of zeros, and this many indices in a row may well be 0.
+const MOST_ZERO_INDICES: usize = 16;
 
 pub(crate) struct Sparse {
     layout: Layout,
@@ -25,8 +30,14 @@ pub(crate) struct Sparse {
 }
 
 impl Sparse {
+    /// Opens the arrays `indptr`, `indices` and `data`, as SciPy names them.
+    pub fn in_group(group: &dyn Group, layout: Layout, shape: [usize; 2]) -> Attempt<Self> {
+        let (indices, values) = (group.dataset("indices")?, group.dataset("data")?);
+        Self::new(layout, shape, &*group.dataset("indptr")?, indices, values)
+    }
+
     /// Checks the three arrays of a cells × genes matrix against each other and `shape`.
-    pub fn new(
+    fn new(
         layout: Layout,
         shape: [usize; 2],
         offsets: &dyn Array,
@@ -41,6 +52,11 @@ impl Sparse {
         values.check_length(n_stored)?;
         indices.check_length(n_stored)?;
         offsets.check_length(n_lanes + 1)?;
+        limits::check_stored(values.place(), n_stored)?;
+        values.check_complete(0)?;
+        if lane_length > 1 {
+            indices.check_complete(MOST_ZERO_INDICES)?;
+        }
         let offsets = read_offsets(offsets, n_stored, lane_length + MOST_REPEATS)?;
 
         let (indices, values) = (SharedChunks::new(indices), SharedChunks::new(values));
@@ -82,7 +98,7 @@ fn read_offsets(array: &dyn Array, n_stored: usize, longest_lane: usize) -> Atte
 }
 
 /// Ends each block with the lane that brings it to `block_length` values.
-fn cut(offsets: &[usize], block_length: usize) -> Vec<usize> {
+pub(super) fn cut(offsets: &[usize], block_length: usize) -> Vec<usize> {
     let n_lanes = offsets.len() - 1;
     let (mut cuts, mut start) = (vec![0], 0);
     while start < n_lanes {
@@ -131,5 +147,57 @@ impl Blocks for Sparse {
         })?;
         self.values
             .read(stored, |numbers, part| numbers.append_values(part, values))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::array::Numbers;
+
+    const N_GENES: usize = 1300;
+
+    /// An array whose values follow from their positions.
+    struct Formula([usize; 1], fn(usize) -> usize);
+
+    impl Array for Formula {
+        fn place(&self) -> &str {
+            "formula"
+        }
+
+        fn shape(&self) -> &[usize] {
+            &self.0
+        }
+
+        fn chunk_shape(&self) -> Option<&[usize]> {
+            Some(&[100_000])
+        }
+
+        fn read(&self, ranges: &[Range<usize>]) -> Attempt<Numbers> {
+            let values = ranges[0].clone().map(|at| self.1(at) as i64);
+            Ok(Numbers::I64(values.collect()))
+        }
+    }
+
+    #[test]
+    fn trap_8_values_past_the_first_four_billion_are_found() {
+        let n_cells = 3_400_000;
+        let n_stored = n_cells * N_GENES;
+        let offsets = Formula([n_cells + 1], |cell| cell * N_GENES);
+        let indices = Box::new(Formula([n_stored], |at| at % N_GENES));
+        let values = Box::new(Formula([n_stored], |at| at));
+        let shape = [n_cells, N_GENES];
+        let sparse = Sparse::new(Layout::ByCell, shape, &offsets, indices, values).unwrap();
+
+        let (mut ends, mut genes, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let last = sparse.n_blocks() - 1;
+        sparse
+            .append(last, &mut ends, &mut genes, &mut values)
+            .unwrap();
+        assert!(n_stored > 1 << 32);
+        assert_eq!(sparse.lanes(last).end, n_cells);
+        assert_eq!(ends.last(), Some(&values.len()));
+        assert_eq!(genes.last(), Some(&1299));
+        assert_eq!(values.last(), Some(&(n_stored as f64 - 1.0)));
     }
 }

@@ -7,7 +7,9 @@ use std::collections::HashSet;
 
 use sc_core::{Column, Labels};
 
-pub(super) fn interpret<'a>(fields: impl Iterator<Item = &'a str>, separator: u8) -> Column {
+use crate::text::may_group_thousands;
+
+pub(crate) fn interpret<'a>(fields: impl Iterator<Item = &'a str>, separator: u8) -> Column {
     let labels = Labels::from_optional_names(fields.map(|x| (!x.is_empty()).then_some(x)));
     if let Some(integers) = integers(labels.levels()) {
         let rows = labels.codes().map(|code| code.map(|code| integers[code]));
@@ -49,10 +51,4 @@ fn decimals(levels: &[String], separator: u8) -> Option<Vec<Option<f64>>> {
         (is_plain && x.is_finite() && seen.insert((x + 0.0).to_bits())).then_some(Some(x))
     };
     levels.iter().map(parse).collect()
-}
-
-/// Whether a number such as `1,234` could be a thousand times what it seems.
-fn may_group_thousands(text: &str, mark: char) -> bool {
-    let parts = text.trim_start_matches('-').split_once(mark);
-    parts.is_some_and(|(whole, rest)| whole.len() <= 3 && whole != "0" && rest.len() == 3)
 }

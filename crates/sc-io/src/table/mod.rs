@@ -1,20 +1,22 @@
-//! Label tables: CSV and TSV files with a row for each cell or donor.
+//! Label tables: CSV, TSV and `.xlsx` files with a row for each cell or donor.
 
 mod columns;
 mod rows;
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use sc_core::Annotations;
 
 use crate::error::{Attempt, Problem};
+use crate::frame::check_label;
+use crate::text::{Reader, Text, not_text, unreadable};
 use crate::{Result, limits};
+pub(crate) use columns::interpret;
 use rows::Rows;
 
-/// Reads a UTF-8 table whose first line names its columns.
+/// Reads a table whose first line, after any title, names its columns: text, gzipped or not, or `.xlsx`.
 ///
 /// Tabs, commas, semicolons or single spaces may separate the fields. The first column gives the
 /// ids, and is a column too if it has a name. Labels stay as typed, less the spaces around them, so
@@ -39,19 +41,27 @@ pub fn read_table(path: impl AsRef<Path>) -> Result<Annotations> {
 }
 
 fn read_text(path: &Path) -> Attempt<String> {
-    let file = File::open(path)?;
     let too_long = || Problem(format!("a table may hold {} bytes", limits::TABLE_BYTES));
-    if file.metadata()?.len() > limits::TABLE_BYTES {
+    if path.metadata()?.len() > limits::TABLE_BYTES {
         return Err(too_long());
     }
-    // A pipe has no length to check beforehand.
+    let source = Text::open(path)?;
+    let read = |reader: Reader, to: &mut dyn Write| {
+        let n_bytes =
+            io::copy(&mut reader.take(limits::TABLE_BYTES + 1), to).map_err(unreadable)?;
+        (n_bytes <= limits::TABLE_BYTES)
+            .then_some(())
+            .ok_or_else(too_long)
+    };
+    // A gzipped file shows its size only when it is read, which is first done without keeping it.
+    if path.is_file() {
+        read(source.reader()?, &mut io::sink())?;
+    }
     let mut bytes = Vec::new();
-    if file.take(limits::TABLE_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::TABLE_BYTES {
-        return Err(too_long());
-    }
+    read(source.reader()?, &mut bytes)?;
     let text = String::from_utf8(bytes).ok();
     text.filter(|text| !text.contains('\0'))
-        .ok_or_else(|| Problem("it is not UTF-8 text; save it as CSV UTF-8".into()))
+        .ok_or_else(not_text)
 }
 
 fn to_annotations(rows: &Rows) -> Attempt<Annotations> {
@@ -60,6 +70,8 @@ fn to_annotations(rows: &Rows) -> Attempt<Annotations> {
     let line = rows.header_line;
     for (position, name) in rows.names.iter().enumerate() {
         let fields = rows.fields(position);
+        let longest = fields.clone().map(str::len).max().unwrap_or(0);
+        check_label(&format!("column {}", position + 1), longest.max(name.len()))?;
         if name.is_empty() {
             if position == 0 || fields.clone().all(str::is_empty) {
                 continue;
@@ -75,7 +87,7 @@ fn to_annotations(rows: &Rows) -> Attempt<Annotations> {
                 "line {line} names two columns `{name}`; the first line must give each its own name"
             )));
         }
-        table.insert(name, columns::interpret(fields, rows.separator))?;
+        table.insert(name, interpret(fields, rows.separator))?;
     }
     Ok(table)
 }

@@ -50,8 +50,9 @@ impl Rows {
     }
 
     fn split_at(text: &str, separator: u8) -> Attempt<Self> {
-        let mut records = records(text, separator);
-        let (Some(header), rows) = (records.next(), records.collect::<Vec<_>>()) else {
+        let mut rows: Vec<_> = records(text, separator).collect();
+        let n_titles = count_titles(&rows);
+        let Some(header) = rows.drain(..rows.len().min(n_titles + 1)).next_back() else {
             return Err(Problem("it is empty".into()));
         };
         let Some(first) = rows.first() else {
@@ -118,6 +119,20 @@ fn line(text: &str, record: &StringRecord) -> u64 {
     let before = &bytes[..position + skipped.count()];
     let count = |end| before.iter().filter(|&&byte| byte == end).count();
     1 + count(b'\n').max(count(b'\r')) as u64
+}
+
+/// Lines of one field are a title if what follows can only be a header: three names or more.
+fn count_titles(rows: &[StringRecord]) -> usize {
+    fn filled(row: &StringRecord) -> impl Iterator<Item = &str> {
+        row.iter().map(str::trim).filter(|field| !field.is_empty())
+    }
+    let is_title = |row: &&StringRecord| filled(row).count() == 1 && !row[0].trim().is_empty();
+    let n_titles = rows.iter().take_while(is_title).count();
+    let is_name = |field: &str| field.replace(',', ".").parse::<f64>().is_err();
+    match rows.get(n_titles) {
+        Some(header) if filled(header).count() > 2 && filled(header).all(is_name) => n_titles,
+        _ => 0,
+    }
 }
 
 /// Whether this is R's header, which has no field above the row names.

@@ -59,13 +59,48 @@ fn trap_12_a_truncated_file_is_refused() {
 }
 
 #[test]
-fn other_things_are_told_from_damaged_files() {
-    assert_refused(
-        DataFile::open(fixture("describe.py")),
-        "it is not an .h5ad file",
+fn trap_12_no_truncated_container_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let gzipped = (
+        "matrix.csv.gz",
+        crate::gzip(crate::delimited::BY_GENE.as_bytes()),
     );
-    assert_refused(DataFile::open(fixture("")), "it is not a file");
-    assert_refused(DataFile::open(fixture("absent.h5ad")), "absent.h5ad");
+    let names = ["study.loom", "tenx3.h5", "matrix.xlsx", "v3.zarr.zip"];
+    let files = names.map(|name| (name, fs::read(fixture("formats").join(name)).unwrap()));
+    for (name, whole) in files.into_iter().chain([gzipped]) {
+        for tenths in 1..10 {
+            fs::write(
+                folder.path().join(name),
+                &whole[..whole.len() * tenths / 10],
+            )
+            .unwrap();
+            assert_refused(read(&folder.path().join(name), "X"), "truncated or damaged");
+        }
+    }
+}
+
+#[cfg(feature = "zarr")]
+#[test]
+fn a_small_zarr_store_cannot_declare_a_huge_array() {
+    for (field, length) in [
+        ("shape", 10_u64.pow(13)),
+        ("shape", 3_000_000),
+        ("chunks", 1 << 29),
+    ] {
+        let folder = crate::unzip(&fixture("formats/v2.zarr.zip"));
+        let path = folder.path().join("study.zarr/obs/age/.zarray");
+        let mut metadata: serde_json::Value =
+            serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        metadata[field] = vec![length].into();
+        metadata["dtype"] = "|i1".into();
+        fs::write(&path, metadata.to_string()).unwrap();
+        fs::write(
+            folder.path().join("study.zarr/obs/.zattrs"),
+            r#"{"_index": "age"}"#,
+        )
+        .unwrap();
+        assert_refused(DataFile::open(folder.path().join("study.zarr")), "declares");
+    }
 }
 
 #[test]

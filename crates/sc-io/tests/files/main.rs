@@ -1,15 +1,22 @@
-//! Files written by anndata (see `reference/make_fixtures.py`), by people, and by this crate.
+//! Files written by anndata (see the scripts in `reference/`), by people, and by this crate.
 
 mod damage;
+mod delimited;
+mod formats;
+mod fuzz;
+mod market;
 mod public_files;
 mod reading;
+mod samples;
 mod tables;
 mod writing;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ndarray::Array2;
-use sc_core::{Block, CellSource};
+use sc_core::{Block, CellSource, Scale};
+use sc_io::DataFile;
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -32,6 +39,34 @@ fn to_dense(source: &dyn CellSource) -> sc_core::Result<Array2<f64>> {
         block.for_each(|cell, gene, x| dense[[cell, gene]] = x);
     }
     Ok(dense)
+}
+
+/// Checks that each of a file's matrices has the fixtures' cells, genes and counts.
+#[track_caller]
+fn assert_is_study(file: &DataFile) {
+    assert_eq!(
+        file.cells().ids(),
+        [0, 1, 2, 3, 4, 5].map(|cell| format!("cell{cell}"))
+    );
+    for name in file.matrix_names() {
+        let matrix = file.matrix(name, Scale::Counts).unwrap();
+        assert_eq!(matrix.genes().ids(), ["CD3E", "MS4A1", "LYZ", "NKG7"]);
+        assert_eq!(to_dense(&matrix).unwrap(), counts(6, 4), "{name}");
+    }
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[cfg(feature = "zarr")]
+fn unzip(path: &Path) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut archive = zip::ZipArchive::new(std::fs::File::open(path).unwrap()).unwrap();
+    archive.extract(&folder).unwrap();
+    folder
 }
 
 #[track_caller]

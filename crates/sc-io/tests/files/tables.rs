@@ -55,9 +55,11 @@ fn tables_as_people_save_them_give_the_clean_result() {
         "donor\ttype\tage\nd1\tT, naive\t30.5\nd2\tB\t41\n",
         "\"donor\" \"type\" \"age\"\n\"d1\" \"T, naive\" 30.5\n\"d2\" \"B\" 41\n",
         "\n,,\ndonor,type,age\n\nd1,\"T, naive\",30.5\n,,\n  \nd2,B,41\n\n",
+        "Sample sheet,,\n# May\n\ndonor,type,age\nd1,\"T, naive\",30.5\nd2,B,41\n",
         "donor ; type ; age ;;\n d1 ; T, naive ; 30.5;;\nd2 ; B ; 41;;\n",
     ] {
         assert_eq!(read(text).unwrap(), clean, "{text:?}");
+        assert_eq!(read(crate::gzip(text.as_bytes())).unwrap(), clean);
     }
 }
 
@@ -84,7 +86,7 @@ fn anything_ambiguous_is_refused_with_its_cause() {
     for (text, expected) in [
         ("Sample sheet\ndonor,age\nd1,30\n", "no title above it"),
         (
-            "Sheet,,\ndonor,age,sex\nd1,30,f\n",
+            "donor,,\nd1,30,f\nd2,40,m\n",
             "line 1 gives column 2 no name",
         ),
         ("sep=;\ndonor;age\nd1;30\n", "no title above it"),

@@ -1,7 +1,7 @@
 //! `screplica inspect`: what a file holds, and how to analyse it.
 
-use screplica::dataset::{Candidate, Content, CrossTable, Inspection, Role};
-use screplica::{Column, InspectOptions, inspect};
+use screplica::dataset::{Candidate, Content, CrossTable, Inspection, Role, look_alikes};
+use screplica::{Column, InspectOptions, inspect_all};
 
 use crate::data::{self, DataArgs};
 use crate::error::Result;
@@ -42,11 +42,11 @@ pub fn run(args: Args, _: Invocation) -> Result<()> {
         condition: args.condition,
         cell_type: args.cell_type,
     };
-    let found = inspect(&args.data.data, &options, &Bar::new())?;
+    let found = inspect_all(args.data.paths(), &options, &Bar::new())?;
 
     let mut title = format!(
         "{}: {}",
-        args.data.data.display(),
+        data::describe_inputs(&found.samples),
         text::plural(found.cells.len(), "cell")
     );
     if found.n_filtered_out > 0 {
@@ -61,7 +61,9 @@ pub fn run(args: Args, _: Invocation) -> Result<()> {
         .map(|join| format!("Labels: {}", data::describe_join(join)));
     let mut paragraphs = vec![
         lines([title].into_iter().chain(joined)),
+        samples(&found),
         section("Matrices", matrices(&found)),
+        lines(left_out(&found)),
         section("Columns", columns(&found)),
         lines(roles(&found)),
     ];
@@ -76,7 +78,16 @@ pub fn run(args: Args, _: Invocation) -> Result<()> {
         .chosen
         .as_ref()
         .map_or(&[][..], |chosen| &chosen.renamed_genes);
-    let warnings = data::warnings(found.join.as_ref(), renamed);
+    let mut warnings = data::warnings(found.join.as_ref(), renamed);
+    for warning in found
+        .cells
+        .columns()
+        .filter_map(|(name, column)| look_alikes(name, column))
+    {
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
     paragraphs.push(lines(
         warnings.iter().map(|warning| format!("Warning: {warning}")),
     ));
@@ -109,6 +120,32 @@ fn listing(header: Vec<&str>, rows: impl ExactSizeIterator<Item = Vec<String>>) 
         listing.row([format!("and {} more", text::count(n_rows - MOST_ROWS))]);
     }
     listing
+}
+
+fn samples(found: &Inspection) -> String {
+    if found.samples.len() < 2 {
+        return String::new();
+    }
+    let rows = found.samples.iter();
+    let rows = rows.map(|x| {
+        vec![
+            x.name.clone(),
+            text::count(x.n_cells),
+            x.path.display().to_string(),
+        ]
+    });
+    section("Samples", listing(vec!["name", "cells", "path"], rows))
+}
+
+fn left_out(found: &Inspection) -> impl Iterator<Item = String> {
+    let left_out = found.chosen.iter().flat_map(|chosen| &chosen.left_out);
+    left_out.map(|x| {
+        format!(
+            "Left out {}: {}",
+            text::plural(x.n_features, "feature"),
+            x.reason
+        )
+    })
 }
 
 fn matrices(found: &Inspection) -> Listing {

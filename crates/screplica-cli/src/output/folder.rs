@@ -63,7 +63,8 @@ impl Folder {
                     .map_err(Error::file("write to the folder", &self.path))?,
             ),
         };
-        Ok(staging.path().join(name))
+        // What a killed run leaves must not pass for a table.
+        Ok(staging.path().join(format!("{name}.part")))
     }
 
     /// Puts the record's outputs in place, in order, and removes what they make stale: the earlier
@@ -89,6 +90,20 @@ impl Folder {
             }
         }
 
+        // Some file systems report a full disk only now, and nothing may be replaced before that.
+        let mut moves = Vec::new();
+        for name in &record.outputs {
+            let (staged, file) = (self.stage(name)?, self.path.join(name));
+            let opened = fs::File::options().write(true).open(&staged);
+            opened
+                .and_then(|staged| staged.sync_all())
+                .map_err(Error::file("write", &file))?;
+            moves.push((staged, file));
+        }
+        for (staged, file) in moves {
+            fs::rename(staged, &file).map_err(Error::file("write", &file))?;
+        }
+
         let is_rerun = self
             .earlier
             .as_ref()
@@ -96,17 +111,13 @@ impl Folder {
         let is_replaced = |name: &str| record.outputs.iter().any(|output| output == name);
         let stale = self
             .earlier_outputs()
-            .filter(|&name| name == REPORT || (is_rerun && !is_replaced(name)));
+            .filter(|&name| (name == REPORT || is_rerun) && !is_replaced(name));
         for file in stale.map(|name| self.path.join(name)) {
             if file.is_file() && !is_input(&file) {
                 fs::remove_file(&file).map_err(Error::file("remove the stale", &file))?;
             }
         }
 
-        for name in &record.outputs {
-            let file = self.path.join(name);
-            fs::rename(self.stage(name)?, &file).map_err(Error::file("write", &file))?;
-        }
         Ok(())
     }
 

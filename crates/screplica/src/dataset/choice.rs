@@ -66,7 +66,7 @@ pub(super) struct Choice {
 impl Choice {
     pub fn examine(file: &DataFile, name: &str) -> Result<Self> {
         let matrix = file.matrix(name, Scale::Counts)?;
-        let content = Content::of(&matrix)?;
+        let content = shared_content(file, &matrix)?;
         Ok(Self {
             matrix: matrix.with_scale(content.scale().unwrap_or(Scale::Log)),
             content,
@@ -82,6 +82,25 @@ impl Choice {
             storage: self.matrix.storage(),
         }
     }
+}
+
+/// Each input is judged by itself, or one of counts could pass among others of logs.
+fn shared_content(file: &DataFile, matrix: &FileMatrix) -> Result<Content> {
+    let mut first = None;
+    for (sample, blocks) in file.samples().iter().zip(matrix.blocks_by_input()) {
+        match (Content::of_blocks(matrix, blocks)?, first) {
+            (Content::Zeros, _) => {}
+            (content, None) => first = Some((&sample.name, content)),
+            (content, Some((_, expected))) if content == expected => {}
+            (content, Some((name, expected))) => {
+                return Err(Error::Mixed([
+                    (name.clone(), expected),
+                    (sample.name.clone(), content),
+                ]));
+            }
+        }
+    }
+    Ok(first.map_or(Content::Zeros, |(_, content)| content))
 }
 
 /// Counts come before logs, and `X` before the rest. Among the rest there must be only one answer.
@@ -101,7 +120,8 @@ pub(super) fn choose(file: &DataFile, options: &DatasetOptions) -> Result<Choice
         match Choice::examine(file, name) {
             Ok(choice) if name == "X" && choice.content == Content::Counts => return Ok(choice),
             Ok(choice) => examined.push(choice),
-            Err(error) if name == "X" || names.len() == 1 => return Err(error),
+            Err(error @ (Error::File(_) | Error::Data(_))) if name == "X" => return Err(error),
+            Err(error) if names.len() == 1 => return Err(error),
             Err(error) => unreadable.push(Candidate::unreadable(name, &error)),
         }
     }

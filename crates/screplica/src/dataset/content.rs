@@ -10,6 +10,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use sc_core::{Block, CellSource, Scale};
 
@@ -73,7 +74,14 @@ impl Content {
     /// # Errors
     /// If its storage fails.
     pub fn of(source: &dyn CellSource) -> sc_core::Result<Self> {
-        Sample::draw(source).map(Sample::judge)
+        Self::of_blocks(source, 0..source.n_blocks())
+    }
+
+    pub(super) fn of_blocks(
+        source: &dyn CellSource,
+        blocks: Range<usize>,
+    ) -> sc_core::Result<Self> {
+        Sample::draw(source, blocks).map(Sample::judge)
     }
 
     /// The scale on which analyses can read it, if any.
@@ -113,12 +121,12 @@ struct Sample {
 }
 
 impl Sample {
-    fn draw(source: &dyn CellSource) -> sc_core::Result<Self> {
+    fn draw(source: &dyn CellSource, blocks: Range<usize>) -> sc_core::Result<Self> {
         let (mut sample, mut block) = (Self::default(), Block::default());
-        let step = source.n_blocks().div_ceil(SAMPLED_BLOCKS).max(1);
+        let step = blocks.len().div_ceil(SAMPLED_BLOCKS).max(1);
         let mut last_cells = 0..0;
-        for index in 0..source.n_blocks() {
-            if index % step != 0 && sample.n_values > 0 {
+        for (position, index) in blocks.enumerate() {
+            if position % step != 0 && sample.n_values > 0 {
                 continue;
             }
             source.load(index, &mut block)?;

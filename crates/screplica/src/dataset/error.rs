@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Candidate;
+use super::{Candidate, Content};
 
 /// The result of opening a data set.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -31,6 +31,9 @@ pub enum Error {
     /// Several matrices would do, and they differ.
     #[error("several matrices would do: {}; choose one with --layer", list(.0))]
     Ambiguous(Vec<Candidate>),
+    /// Two inputs, named here, hold different kinds of values.
+    #[error("the inputs differ: `{}` holds {}, but `{}` holds {}", .0[0].0, .0[0].1, .0[1].0, .0[1].1)]
+    Mixed([(String, Content); 2]),
     /// The label table cannot be matched to the cells.
     #[error("cannot join {} to the cells: {problem}", path.display())]
     Join {

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sc_core::{Annotations, Block, CellSource, Extent, Scale, Subset, forward_to_source};
-use sc_io::{DataFile, SkippedColumn};
+use sc_io::{DataFile, LeftOut, ReadOptions, Sample, SkippedColumn};
 
 use cells::Cells;
 pub use choice::Candidate;
@@ -27,7 +27,7 @@ pub use doubt::{doubt, look_alikes};
 pub use error::{Error, Result};
 pub use export::{Additions, Coordinates, Renamed};
 pub use filter::Filter;
-pub use inspect::{CrossTable, InspectOptions, Inspection, Role, inspect};
+pub use inspect::{CrossTable, InspectOptions, Inspection, Role, inspect, inspect_all};
 pub use join::Join;
 
 /// Which matrix, labels and cells a [`Dataset`] has.
@@ -41,11 +41,17 @@ pub struct DatasetOptions {
     pub filters: Vec<Filter>,
     /// Takes log-normalised values if no matrix holds counts, or if `layer` names them.
     pub accept_log: bool,
+    /// The genome of a 10x file, and the orientation of a CSV matrix.
+    pub read: ReadOptions,
 }
 
 /// Which part of its file a [`Dataset`] is, and what was left out or changed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Provenance {
+    /// The inputs, in the order of their cells.
+    pub samples: Vec<Sample>,
+    /// The column that names each cell's input, if there are several.
+    pub sample_column: Option<String>,
     /// The matrix in use: `X`, `raw` or `layers/NAME`.
     pub matrix: String,
     /// What it holds.
@@ -58,6 +64,8 @@ pub struct Provenance {
     pub n_filtered_out: usize,
     /// The new names of genes whose name an earlier gene has.
     pub renamed_genes: Vec<String>,
+    /// The features that are not among the genes.
+    pub left_out: Vec<LeftOut>,
     /// The cells' columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
 }
@@ -87,6 +95,7 @@ pub struct Provenance {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Dataset {
+    file: DataFile,
     source: Subset<'static>,
     cells: Arc<Annotations>,
     genes: Annotations,
@@ -94,19 +103,31 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// Opens an `.h5ad`.
+    /// Opens a file or folder of any format that [`sc_io`] reads.
     ///
     /// # Errors
     /// If a file cannot be read, no single matrix suits, the table fits no cells, or no cell is left.
     pub fn open(path: impl AsRef<Path>, options: &DatasetOptions) -> Result<Self> {
-        let file = DataFile::open(path)?;
-        Self::of(&file, Cells::read(&file, options)?, options)
+        Self::open_all(&[path], options)
     }
 
-    fn of(file: &DataFile, cells: Cells, options: &DatasetOptions) -> Result<Self> {
-        let choice = choice::choose(file, options)?;
+    /// Opens several inputs as one, each a sample, as [`DataFile::open_all`] does.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open), or if they share no gene or hold different kinds of values.
+    pub fn open_all(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
+        let file = DataFile::open_all(paths, &options.read)?;
+        let cells = Cells::read(&file, options)?;
+        Self::of(file, cells, options)
+    }
+
+    fn of(file: DataFile, cells: Cells, options: &DatasetOptions) -> Result<Self> {
+        let choice = choice::choose(&file, options)?;
         let (genes, renamed_genes) = with_unique_ids(choice.matrix.genes())?;
         let provenance = Provenance {
+            samples: file.samples().to_vec(),
+            sample_column: file.sample_column().map(str::to_owned),
+            left_out: choice.matrix.left_out().to_vec(),
             matrix: choice.matrix.name().to_owned(),
             content: choice.content,
             passed_over: choice.passed_over,
@@ -120,6 +141,7 @@ impl Dataset {
             cells: cells.annotations,
             genes,
             provenance,
+            file,
         })
     }
 
@@ -141,6 +163,15 @@ impl Dataset {
     /// Which matrix this is, and what was left out or changed.
     pub fn provenance(&self) -> &Provenance {
         &self.provenance
+    }
+
+    /// An array of the file's `obsm`, such as `X_pca`, with a row for each of these cells.
+    ///
+    /// # Errors
+    /// As [`DataFile::cell_embedding`].
+    pub fn cell_embedding(&self, name: &str) -> Result<ndarray::Array2<f64>> {
+        let all = self.file.cell_embedding(name)?;
+        Ok(all.select(ndarray::Axis(0), self.source.cells()))
     }
 
     /// Each cell's sequencing depth from a column, for a gene panel whose own totals would mislead.

@@ -19,6 +19,11 @@ fn results_join_the_cells_in_use_and_displace_no_label() {
     );
     let mut additions = Additions {
         cell_columns: vec![("cluster", new.clone()), ("CD4/CD8", new.clone())],
+        cell_embeddings: vec![Coordinates {
+            name: "X_pca",
+            values: loadings.view(),
+            rows: Some(&[0]),
+        }],
         gene_embeddings: vec![Coordinates {
             name: "PCs",
             values: loadings.view(),
@@ -35,6 +40,10 @@ fn results_join_the_cells_in_use_and_displace_no_label() {
     assert_eq!(copy.cell_totals().unwrap(), [2.0, 6.0]);
     assert_eq!(copy.cells().labels("cluster").unwrap().levels(), ["x", "z"]);
     assert_eq!(copy.cells().column("screplica_cluster").unwrap(), &new);
+
+    let scores = copy.cell_embedding("X_pca").unwrap();
+    assert!(scores[[0, 0]] == 0.5 && scores[[1, 0]].is_nan());
+    assert!(refusal(copy.cell_embedding("X_PCA")).contains("did you mean `X_pca`?"));
 
     additions.gene_embeddings[0].rows = Some(&[2]);
     assert!(refusal(dataset.write_h5ad(&path, &additions, &Silent)).contains("`PCs`"));

@@ -72,3 +72,17 @@ fn trap_10_one_bad_value_among_counts_is_refused_by_cell_and_gene() {
         assert!(refusal(dataset.cell_totals()).starts_with(&expected));
     }
 }
+
+#[test]
+fn trap_4_counts_in_one_input_do_not_pass_among_logs_in_another() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = ["a.csv", "b.csv"].map(|name| folder.path().join(name));
+    std::fs::write(&paths[0], "cell,x,y\nc1,0.6931,1.0986\nc2,1.3863,0.6931\n").unwrap();
+    std::fs::write(&paths[1], "cell,x,y\nc1,1,2\n").unwrap();
+    let options = DatasetOptions {
+        accept_log: true,
+        ..Default::default()
+    };
+    let expected = "the inputs differ: `a` holds log-normalised values, but `b` holds counts";
+    assert_eq!(refusal(Dataset::open_all(&paths, &options)), expected);
+}

@@ -2,17 +2,26 @@
 
 use std::path::Path;
 
+use sc_io::Rows;
+
 use super::comparison::Comparison;
 use crate::dataset::DatasetOptions;
 
 pub(super) fn de(
-    data: &Path,
+    paths: &[impl AsRef<Path>],
     options: &DatasetOptions,
     comparison: &Comparison<'_>,
     depth: Option<&str>,
 ) -> String {
     let table = options.obs.as_ref().map(|path| path.to_string_lossy());
     let filters: Vec<_> = options.filters.iter().map(ToString::to_string).collect();
+    let rows = options.read.rows.map(|rows| {
+        if rows == Rows::Cells {
+            "cells"
+        } else {
+            "genes"
+        }
+    });
     let arguments = [
         ("donor", Some(comparison.donor)),
         ("condition", Some(comparison.condition)),
@@ -21,16 +30,21 @@ pub(super) fn de(
         ("by", comparison.by),
         ("depth", depth),
         ("layer", options.layer.as_deref()),
+        ("genome", options.read.genome.as_deref()),
+        ("rows", rows),
         ("obs", table.as_deref()),
     ];
     let filters = filters
         .iter()
         .map(|filter| ("where", Some(filter.as_str())));
 
-    // A word that starts with a dash would be taken for an option.
-    let data = data.to_string_lossy();
-    let folder = if data.starts_with('-') { "./" } else { "" };
-    let mut line = format!("screplica de {folder}{}", quote(&data));
+    let mut line = "screplica de".to_owned();
+    for path in paths {
+        // A word that starts with a dash would be taken for an option.
+        let path = path.as_ref().to_string_lossy();
+        let folder = if path.starts_with('-') { "./" } else { "" };
+        line += &format!(" {folder}{}", quote(&path));
+    }
     for (option, value) in arguments.into_iter().chain(filters) {
         if let Some(value) = value {
             let joint = if value.starts_with('-') { '=' } else { ' ' };

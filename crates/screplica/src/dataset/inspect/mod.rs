@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sc_core::{Annotations, CellSource, Progress};
-use sc_io::{DataFile, SkippedColumn};
+use sc_io::{DataFile, Sample, SkippedColumn};
 
 use super::cells::Cells;
 use super::choice::Choice;
@@ -35,6 +35,8 @@ pub struct InspectOptions {
 /// What a file holds.
 #[derive(Clone, Debug)]
 pub struct Inspection {
+    /// The inputs, in the order of their cells.
+    pub samples: Vec<Sample>,
     /// Every matrix.
     pub matrices: Vec<Candidate>,
     /// The matrix that an analysis would use, if one suits.
@@ -86,7 +88,19 @@ pub fn inspect(
     options: &InspectOptions,
     progress: &dyn Progress,
 ) -> Result<Inspection> {
-    let file = DataFile::open(path)?;
+    inspect_all(&[path], options, progress)
+}
+
+/// Describes several inputs together, each a sample.
+///
+/// # Errors
+/// As [`inspect`].
+pub fn inspect_all(
+    paths: &[impl AsRef<Path>],
+    options: &InspectOptions,
+    progress: &dyn Progress,
+) -> Result<Inspection> {
+    let file = DataFile::open_all(paths, &options.dataset.read)?;
     if let Some(layer) = &options.dataset.layer {
         file.find_matrix(layer)?;
     }
@@ -99,6 +113,7 @@ pub fn inspect(
         ))
     };
     let mut inspection = Inspection {
+        samples: file.samples().to_vec(),
         matrices: file
             .matrix_names()
             .iter()
@@ -118,7 +133,7 @@ pub fn inspect(
         command: None,
     };
 
-    let depth = Dataset::of(&file, cells, &options.dataset).and_then(|dataset| {
+    let depth = Dataset::of(file, cells, &options.dataset).and_then(|dataset| {
         inspection.chosen = Some(dataset.provenance().clone());
         dataset.scan("Checking counts", progress, &|_, _| {})?;
         roles::panel_depth(&dataset)
@@ -126,7 +141,7 @@ pub fn inspect(
     match (depth, comparison::propose(&inspection)) {
         (Ok(depth), Ok(comparison)) => {
             let depth = depth.as_deref();
-            let line = command::de(file.path(), &options.dataset, &comparison, depth);
+            let line = command::de(paths, &options.dataset, &comparison, depth);
             inspection.command = Some(line);
         }
         (depth, comparison) => {

@@ -1,0 +1,97 @@
+//! Reading `obs` and `var`.
+
+use rayon::prelude::*;
+use sc_core::Column;
+
+use super::ENCODING;
+use crate::error::{Attempt, Problem};
+use crate::frame::{Axis, Frame, Values};
+use crate::tree::{Dataset, Group, Node};
+
+/// Where anndata 0.7 keeps the levels of a frame's categorical columns.
+const OLD_LEVELS: &str = "__categories";
+
+/// Only an unreadable index is an error; other unreadable columns are skipped.
+pub(super) fn read_frame(root: &dyn Group, place: &str, axis: Axis) -> Attempt<Frame> {
+    match root.node(place)? {
+        Node::Group(columns) => read_columns(&*columns, axis),
+        Node::Dataset(records) => read_records(root, &*records, axis),
+    }
+}
+
+fn read_columns(frame: &dyn Group, axis: Axis) -> Attempt<Frame> {
+    let index = frame.text("_index").unwrap_or_else(|| "_index".into());
+    let n_rows = axis.check_length(frame.place(), length(&frame.node(&index)?)?)?;
+    let mut table = Frame::new(read_values(frame, &index, n_rows)?.into_texts());
+    let names = match frame.texts("column-order") {
+        Some(names) => names,
+        None => {
+            let mut members = frame.members()?;
+            members.retain(|name| *name != index && name != OLD_LEVELS);
+            members
+        }
+    };
+    let read = |name: &String| read_values(frame, name, n_rows).map(Values::into_column);
+    let columns: Vec<_> = names.par_iter().map(read).collect();
+    for (name, column) in names.iter().zip(columns) {
+        table.add(name, column.map(Values::Column));
+    }
+    Ok(table)
+}
+
+/// Before 0.7 a frame is one array of records, ids first, and the levels of its codes are in `uns`.
+fn read_records(root: &dyn Group, records: &dyn Dataset, axis: Axis) -> Attempt<Frame> {
+    axis.check_length(records.place(), records.n_rows()?)?;
+    let mut fields = records.fields()?.into_iter();
+    let no_ids = || Problem::at(records.place(), "has no ids");
+    let mut table = Frame::new(fields.next().ok_or_else(no_ids)?.1?.into_texts());
+    for (name, values) in fields {
+        let values = match (values, root.dataset(&format!("uns/{name}_categories"))) {
+            (Ok(Values::Column(Column::Integers(codes))), Ok(levels)) => {
+                let levels = levels.n_rows().and_then(|n| Values::read(&*levels, n));
+                let codes = codes.into_iter().flatten();
+                levels.and_then(|levels| Values::of_codes(&name, levels, codes))
+            }
+            (values, _) => values,
+        };
+        table.add(&name, values);
+    }
+    Ok(table)
+}
+
+/// The number of rows that a column declares.
+fn length(node: &Node) -> Attempt<usize> {
+    match node {
+        Node::Dataset(array) => array.n_rows(),
+        Node::Group(group) if group.has("codes")? => group.dataset("codes")?.n_rows(),
+        Node::Group(group) => group.dataset("values")?.n_rows(),
+    }
+}
+
+fn read_values(frame: &dyn Group, name: &str, n_rows: usize) -> Attempt<Values> {
+    let (codes, levels) = match frame.node(name)? {
+        Node::Dataset(codes) if codes.has_attribute("categories") => {
+            (codes, frame.node(&format!("{OLD_LEVELS}/{name}"))?)
+        }
+        Node::Group(group) if group.text(ENCODING).as_deref() == Some("categorical") => {
+            (group.dataset("codes")?, group.node("categories")?)
+        }
+        node => return read_uncoded(&node, n_rows),
+    };
+    let levels = read_uncoded(&levels, length(&levels)?)?;
+    Values::of_codes(codes.place(), levels, codes.integers(n_rows)?.into_iter())
+}
+
+fn read_uncoded(node: &Node, n_rows: usize) -> Attempt<Values> {
+    let group = match node {
+        Node::Dataset(array) => return Values::read(&**array, n_rows),
+        Node::Group(group) => group,
+    };
+    let encoding = group.text(ENCODING).unwrap_or_else(|| "unknown".into());
+    if !encoding.starts_with("nullable-") {
+        let kind = format!("is of the unsupported kind `{encoding}`");
+        return Err(Problem::at(group.place(), kind));
+    }
+    let mask = group.dataset("mask")?.integers(n_rows)?;
+    Values::read_masked(&*group.dataset("values")?, n_rows, |row| mask[row] != 0)
+}

@@ -1,0 +1,114 @@
+//! The cells of several inputs in one table.
+
+use std::collections::HashSet;
+
+use sc_core::{Annotations, Column, Labels};
+
+use crate::frame::Frame;
+use crate::{Error, Result, Sample, limits};
+
+/// The cells one input after another and, if there are several, the column that names the inputs.
+pub(crate) fn cells(mut frames: Vec<Frame>, samples: &[Sample]) -> Result<(Frame, Option<String>)> {
+    if frames.len() == 1 {
+        return Ok((frames.remove(0), None));
+    }
+    let tables: Vec<_> = frames.iter().map(|frame| &frame.annotations).collect();
+    let n_cells: usize = tables.iter().map(|table| table.len()).sum();
+    if n_cells > limits::CELLS {
+        let excess = format!("they have {n_cells} cells; the limit is {}", limits::CELLS);
+        return Err(Error::Combine(excess));
+    }
+    let mut seen = HashSet::new();
+    let names = tables
+        .iter()
+        .flat_map(|table| table.columns().map(|(name, _)| name));
+    let names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
+    let mut sample_column = "sample".to_owned();
+    while seen.contains(&*sample_column) {
+        sample_column.insert_str(0, "input_");
+    }
+
+    let mut all = Frame::new(distinct_ids(&tables, samples));
+    let levels = samples.iter().map(|sample| sample.name.clone()).collect();
+    let codes = samples.iter().enumerate();
+    let codes = codes.flat_map(|(code, sample)| std::iter::repeat_n(Some(code), sample.n_cells));
+    let labels = Labels::from_codes(levels, codes)?;
+    all.annotations
+        .insert(&sample_column, Column::Labels(labels))?;
+    for name in names {
+        all.annotations.insert(name, concatenate(&tables, name))?;
+    }
+    for column in frames.iter().flat_map(|frame| &frame.skipped) {
+        if !all.skipped.contains(column) {
+            all.skipped.push(column.clone());
+        }
+    }
+    Ok((all, Some(sample_column)))
+}
+
+/// The joint grows while one sample's ids could spell another's, as `A` + `B_C` does `A_B` + `C`.
+fn distinct_ids(tables: &[&Annotations], samples: &[Sample]) -> Vec<String> {
+    let could_clash = |joint: &str| {
+        samples.iter().zip(tables).any(|(short, table)| {
+            let start = format!("{}{joint}", short.name);
+            let others = samples.iter().filter(|other| other.name != short.name);
+            let mut longer = others.map(|other| format!("{}{joint}", other.name));
+            longer.any(|long| {
+                let rest = long.strip_prefix(&start);
+                rest.is_some_and(|rest| table.ids().iter().any(|id| id.starts_with(rest)))
+            })
+        })
+    };
+    let mut joint = "_".to_owned();
+    while could_clash(&joint) {
+        joint.insert(0, ':');
+    }
+    let (inputs, joint) = (samples.iter().zip(tables), &joint);
+    let ids = inputs.flat_map(|(sample, table)| {
+        let ids = table.ids().iter();
+        ids.map(move |id| format!("{}{joint}{id}", sample.name))
+    });
+    ids.collect()
+}
+
+/// Numbers stay numbers if every input that has the column agrees. The others' cells get no value.
+fn concatenate(tables: &[&Annotations], name: &str) -> Column {
+    fn gather<T: Clone>(
+        parts: &[(Option<&Column>, usize)],
+        values: impl Fn(&Column) -> Option<Vec<Option<T>>>,
+    ) -> Option<Vec<Option<T>>> {
+        let mut all = Vec::new();
+        for &(column, n_rows) in parts {
+            all.extend(column.map_or_else(|| Some(vec![None; n_rows]), &values)?);
+        }
+        Some(all)
+    }
+    let parts: Vec<_> = tables
+        .iter()
+        .map(|x| (x.column(name).ok(), x.len()))
+        .collect();
+    let integers = |column: &Column| match column {
+        Column::Integers(values) => Some(values.clone()),
+        _ => None,
+    };
+    let booleans = |column: &Column| match column {
+        Column::Booleans(values) => Some(values.clone()),
+        _ => None,
+    };
+    let numbers = |column: &Column| match column {
+        Column::Numbers(values) => Some(values.clone()),
+        Column::Integers(_) => column.to_numbers().ok(),
+        _ => None,
+    };
+    let texts = |column: &Column| {
+        let labels = column.to_labels();
+        Some(labels.names().map(|name| name.map(str::to_owned)).collect())
+    };
+    (gather(&parts, integers).map(Column::Integers))
+        .or_else(|| gather(&parts, booleans).map(Column::Booleans))
+        .or_else(|| gather(&parts, numbers).map(Column::Numbers))
+        .unwrap_or_else(|| {
+            let texts: Vec<Option<String>> = gather(&parts, texts).unwrap_or_default();
+            Column::Labels(Labels::from_optional_names(texts))
+        })
+}

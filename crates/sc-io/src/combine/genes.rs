@@ -1,0 +1,147 @@
+//! The genes that all inputs share.
+//!
+//! A gene that an input lacks may have been filtered out rather than unseen, so it is left out
+//! everywhere: filling in zeros would make it differ between samples.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use sc_core::Annotations;
+
+use crate::format::Matrix;
+use crate::matrix::{Blocks, LeftOut, select_genes};
+use crate::{Error, Result, Sample};
+
+/// Where scanpy, loom files and others keep stable gene ids.
+const ID_COLUMNS: [&str; 6] = [
+    "probe_ids",
+    "gene_ids",
+    "gene_id",
+    "ensembl_id",
+    "feature_id",
+    "Accession",
+];
+
+pub(crate) struct Shared {
+    /// In the first input's order, with its names and columns.
+    pub genes: Annotations,
+    pub blocks: Vec<Arc<dyn Blocks>>,
+    pub left_out: Vec<LeftOut>,
+}
+
+pub(crate) fn genes(mut matrices: Vec<Matrix>, samples: &[Sample]) -> Result<Shared> {
+    if matrices.len() == 1 {
+        let Matrix {
+            genes,
+            blocks,
+            left_out,
+        } = matrices.remove(0);
+        return Ok(Shared {
+            genes,
+            blocks: vec![blocks],
+            left_out,
+        });
+    }
+    let ids: Vec<_> = matrices.iter().map(|matrix| ids(&matrix.genes)).collect();
+    let names = || matrices.iter().map(|matrix| matrix.genes.ids().to_vec());
+    let keys = ids
+        .iter()
+        .zip(names())
+        .map(|(ids, names)| ids.clone().unwrap_or(names));
+    let mut matched = Matched::new(&keys.collect::<Vec<_>>());
+    if ids.contains(&None) || matched.rows[0].is_empty() {
+        let by_name = Matched::new(&names().collect::<Vec<_>>());
+        if by_name.rows[0].len() > matched.rows[0].len() {
+            matched = by_name;
+        }
+    }
+    if matched.rows[0].is_empty() {
+        let example = |(matrix, sample): (&Matrix, &Sample)| {
+            let first = matrix.genes.ids().first().map_or("", String::as_str);
+            format!("{} starts with `{first}`", sample.name)
+        };
+        let examples: Vec<_> = matrices.iter().zip(samples).map(example).take(8).collect();
+        let examples = examples.join(", ");
+        return Err(Error::Combine(format!(
+            "no gene is in all of them: {examples}"
+        )));
+    }
+
+    let mut shared = Shared {
+        genes: matrices[0].genes.select(&matched.rows[0]),
+        blocks: Vec::new(),
+        left_out: Vec::new(),
+    };
+    for ((matrix, rows), sample) in matrices.into_iter().zip(&matched.rows).zip(samples) {
+        let blocks = select_genes(matrix.blocks, [sample.n_cells, matrix.genes.len()], rows);
+        shared
+            .blocks
+            .push(blocks.map_err(|x| x.reading(&sample.path))?);
+        for left_out in matrix.left_out {
+            if !shared.left_out.contains(&left_out) {
+                shared.left_out.push(left_out);
+            }
+        }
+    }
+    if matched.n_unshared > 0 {
+        shared.left_out.push(LeftOut {
+            n_features: matched.n_unshared,
+            reason: "missing from some of the inputs".into(),
+        });
+    }
+    Ok(shared)
+}
+
+/// The first column of ids that tells all genes apart.
+fn ids(genes: &Annotations) -> Option<Vec<String>> {
+    ID_COLUMNS.iter().find_map(|name| {
+        let labels = genes.labels(name).ok()?;
+        let are_distinct = labels.counts().iter().all(|&n| n <= 1);
+        let ids = labels.names().map(|id| id.map(str::to_owned));
+        ids.collect::<Option<_>>().filter(|_| are_distinct)
+    })
+}
+
+/// Ensembl's ids carry a version, which changes between releases while the gene stays.
+fn without_version(key: &str) -> &str {
+    match key.rsplit_once('.') {
+        Some((id, version)) if id.starts_with("ENS") && version.parse::<u32>().is_ok() => id,
+        _ => key,
+    }
+}
+
+struct Matched {
+    /// For each input, its rows of the shared genes.
+    rows: Vec<Vec<usize>>,
+    n_unshared: usize,
+}
+
+impl Matched {
+    /// A repeated key matches in the order of its repeats, and only if all inputs repeat it alike.
+    fn new(keys: &[Vec<String>]) -> Self {
+        let mut lookups = vec![HashMap::<&str, Vec<usize>>::new(); keys.len()];
+        for (keys, lookup) in keys.iter().zip(&mut lookups) {
+            for (row, key) in keys.iter().enumerate() {
+                lookup.entry(without_version(key)).or_default().push(row);
+            }
+        }
+        let mut rows = vec![Vec::new(); keys.len()];
+        for (row, key) in keys[0].iter().enumerate() {
+            let key = without_version(key);
+            let first = &lookups[0][key];
+            let repeat = first.partition_point(|&earlier| earlier < row);
+            let found = lookups.iter().map(|lookup| {
+                let repeats = lookup.get(key).filter(|x| x.len() == first.len())?;
+                Some(repeats[repeat])
+            });
+            let found = found.collect::<Option<Vec<_>>>().unwrap_or_default();
+            rows.iter_mut()
+                .zip(found)
+                .for_each(|(rows, row)| rows.push(row));
+        }
+        let repeats = lookups.iter().flatten();
+        let all = repeats.flat_map(|(key, rows)| (0..rows.len()).map(move |repeat| (key, repeat)));
+        let n_unshared = all.collect::<HashSet<_>>().len() - rows[0].len();
+        Self { rows, n_unshared }
+    }
+}

@@ -1,0 +1,149 @@
+//! The separator, header and columns of labels, from a matrix's first rows.
+
+use std::collections::HashSet;
+
+use csv::ByteRecord;
+
+use super::numbers::Numbers;
+use crate::error::{Attempt, Problem};
+use crate::frame::check_label;
+use crate::text::{Text, label, number, quoted};
+
+const SAMPLED_ROWS: usize = 200;
+const SAMPLED_BYTES: u64 = 2 << 20;
+
+pub(super) struct Head {
+    pub separator: u8,
+    /// The rows above the header.
+    pub n_titles: usize,
+    /// A name for each field of a row. The first may be empty.
+    pub names: Vec<String>,
+    /// How many fields come before a row's numbers: its id, and any columns of text.
+    pub n_labels: usize,
+    /// The ids of the first rows.
+    pub row_ids: Vec<String>,
+}
+
+/// The number of fields, less empty ones at the end.
+pub(super) fn width(record: &ByteRecord) -> usize {
+    let empty = record
+        .iter()
+        .rev()
+        .take_while(|x| x.trim_ascii().is_empty());
+    record.len() - empty.count()
+}
+
+fn is_number(field: &[u8]) -> bool {
+    Numbers::new(b'\t').parse(field).is_ok()
+}
+
+impl Head {
+    /// The separator is the first that gives some row a number after its name.
+    pub fn read(text: &Text) -> Attempt<Self> {
+        // Decimal commas would split rows too, so commas come after semicolons.
+        for separator in *b"\t;, " {
+            let rows = sample(text, separator)?;
+            let has_number = |row: &&ByteRecord| row.iter().skip(1).any(is_number);
+            if 2 * rows.iter().filter(has_number).count() >= rows.len().max(1) {
+                return Self::of(&rows, separator);
+            }
+        }
+        Err(Problem(
+            "it is no .h5ad, Zarr, 10x or loom file, nor a table of numbers between tabs, commas or \
+             semicolons with names above and to the left"
+                .into(),
+        ))
+    }
+
+    fn of(rows: &[ByteRecord], separator: u8) -> Attempt<Self> {
+        let mut widths: Vec<_> = rows.iter().map(width).collect();
+        widths.sort_unstable();
+        let full = widths[widths.len() / 2];
+        let is_title = |row: &&ByteRecord| {
+            width(row) + 1 < full || (row[0].starts_with(b"#") && width(row) != full)
+        };
+        let n_titles = rows.iter().take_while(is_title).count();
+        let [header, body @ ..] = &rows[n_titles..] else {
+            return Err(Problem("it has no header".into()));
+        };
+        if body.is_empty() {
+            return Err(Problem("it has a header but no rows".into()));
+        }
+        let mut names = Vec::new();
+        for field in header.iter().take(width(header)) {
+            check_label("header", field.len())?;
+            names.push(label(field)?);
+        }
+        // R writes no name above the rows' names.
+        if names.len() + 1 == full {
+            if super::orientation::of_corner(&names[0]).is_some() || names[0].is_empty() {
+                return Err(Problem("the header names one column too few".into()));
+            }
+            names.insert(0, String::new());
+        }
+        if let Some(column) = names.iter().skip(1).position(String::is_empty) {
+            return Err(Problem(format!(
+                "the header gives column {} no name",
+                column + 2
+            )));
+        }
+        let is_text = |column: &usize| {
+            let mut fields = body
+                .iter()
+                .filter_map(|row| row.get(*column))
+                .map(<[u8]>::trim_ascii);
+            !fields.clone().any(is_number) && fields.any(|x| !matches!(x, b"" | b"NA"))
+        };
+        let n_labels = 1 + (1..names.len()).take_while(is_text).count();
+        check_is_header(header, &names, n_labels)?;
+        let row_ids = body
+            .iter()
+            .map(|row| label(&row[0]))
+            .collect::<Attempt<_>>()?;
+        Ok(Self {
+            separator,
+            n_titles,
+            names,
+            n_labels,
+            row_ids,
+        })
+    }
+}
+
+/// Numbers can name columns, but then they differ, and rise unless the corner marks a header.
+fn check_is_header(header: &ByteRecord, names: &[String], n_labels: usize) -> Attempt<()> {
+    let ids = &names[n_labels..];
+    let numbers: Option<Vec<_>> = ids.iter().map(|id| number(id.as_bytes())).collect();
+    let Some(numbers) = numbers else {
+        return Ok(());
+    };
+    let are_distinct = ids.iter().collect::<HashSet<_>>().len() == ids.len();
+    let has_corner = names[0].is_empty() || super::orientation::of_corner(&names[0]).is_some();
+    let count_up = numbers.len() > 1 && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    if !ids.is_empty() && are_distinct && (has_corner || count_up) {
+        return Ok(());
+    }
+    let start: Vec<_> = header.iter().take(4).collect();
+    Err(Problem(format!(
+        "its first row, {}, does not name columns of numbers; add a header",
+        quoted(&start.join(&b' '))
+    )))
+}
+
+fn sample(text: &Text, separator: u8) -> Attempt<Vec<ByteRecord>> {
+    let (mut records, mut record, mut rows) =
+        (text.records(separator)?, ByteRecord::new(), Vec::new());
+    while rows.len() < SAMPLED_ROWS
+        && (rows.len() < 3 || records.n_bytes_read() < SAMPLED_BYTES)
+        && records.next(&mut record)?
+    {
+        if width(&record) > crate::limits::GENES {
+            return Err(Problem(format!(
+                "a row has more than {} fields",
+                crate::limits::GENES
+            )));
+        }
+        rows.push(record.clone());
+    }
+    Ok(rows)
+}

@@ -1,0 +1,114 @@
+//! A matrix as CSV or TSV, with names above its columns and before its rows.
+//!
+//! The first rows show how it is laid out. It is then parsed in one pass, in bounded memory.
+
+mod head;
+mod numbers;
+mod orientation;
+
+use csv::ByteRecord;
+
+use crate::Rows;
+use crate::error::{Attempt, Problem};
+use crate::format::{Matrix, Opened};
+use crate::frame::{Axis, Frame, Values, check_label};
+use crate::matrix::Spooler;
+use crate::table::interpret;
+use crate::text::{Text, label, quoted};
+use head::Head;
+use numbers::Numbers;
+
+pub(crate) fn open(text: &Text, rows: Option<Rows>) -> Attempt<Opened> {
+    let head = Head::read(text)?;
+    let (row_axis, column_axis) = match rows.map_or_else(|| orientation::infer(&head), Ok)? {
+        Rows::Cells => (Axis::Cells, Axis::Genes),
+        Rows::Genes => (Axis::Genes, Axis::Cells),
+    };
+    let Head {
+        separator,
+        names,
+        n_labels,
+        ..
+    } = head;
+    let (label_names, column_ids) = names.split_at(n_labels);
+    column_axis.check_length("header", column_ids.len())?;
+
+    let (mut records, mut record) = (text.records(separator)?, ByteRecord::new());
+    for _ in 0..=head.n_titles {
+        records.next(&mut record)?;
+    }
+    let (mut spooler, mut numbers) = (Spooler::default(), Numbers::new(separator));
+    let mut labels = vec![Vec::new(); n_labels];
+    while records.next(&mut record)? {
+        let row = row_axis.check_length("rows", labels[0].len() + 1)? - 1;
+        check_row(&record, names.len())?;
+        for (labels, field) in labels.iter_mut().zip(&record) {
+            check_label("rows", field.len())?;
+            labels.push(label(field)?);
+        }
+        for (column, (field, id)) in record.iter().skip(n_labels).zip(column_ids).enumerate() {
+            if field == b"0" {
+                continue;
+            }
+            let value = numbers.parse(field).map_err(|what| {
+                Problem(format!("row {}, column `{id}` {what}", quoted(&record[0])))
+            })?;
+            match row_axis {
+                Axis::Cells => spooler.push(row, column, value)?,
+                Axis::Genes => spooler.push(column, row, value)?,
+            }
+        }
+    }
+    numbers.finish()?;
+
+    let mut by_row = Frame::new(labels.remove(0));
+    for (name, fields) in label_names[1..].iter().zip(&labels) {
+        let column = interpret(fields.iter().map(String::as_str), separator);
+        by_row.add(name, Ok(Values::Column(column)));
+    }
+    let by_column = Frame::new(column_ids.to_vec());
+    check_no_total(&by_row).and(check_no_total(&by_column))?;
+    let (cells, genes) = match row_axis {
+        Axis::Cells => (by_row, by_column),
+        Axis::Genes => (by_column, by_row),
+    };
+    let blocks = spooler.finish(cells.annotations.len())?;
+    let matrix: Attempt<_> = Ok(Matrix::new(genes.annotations, blocks));
+    Ok((cells, Box::new(matrix)))
+}
+
+fn check_row(record: &ByteRecord, width: usize) -> Attempt<()> {
+    let n_fields = head::width(record);
+    let what = if record[0].trim_ascii().is_empty() {
+        "has no name".to_owned()
+    } else if n_fields == width && !record[0].contains(&b'\n') {
+        return Ok(());
+    } else if record.iter().any(|field| field.contains(&b'\n')) {
+        "has a quote that is not closed on its line".to_owned()
+    } else {
+        format!(
+            "has {n_fields} fields where the header calls for {width}; every value must be given"
+        )
+    };
+    let start: Vec<_> = record.iter().take(3).collect();
+    Err(Problem(format!(
+        "the row {} {what}",
+        quoted(&start.join(&b' '))
+    )))
+}
+
+/// A spreadsheet's sums would pass for one more cell or gene.
+fn check_no_total(frame: &Frame) -> Attempt<()> {
+    let is_total = |id: &&String| {
+        matches!(
+            &*id.to_lowercase(),
+            "total" | "totals" | "sum" | "grand total"
+        )
+    };
+    match frame.annotations.ids().last().filter(is_total) {
+        Some(id) => Err(Problem(format!(
+            "`{id}` looks like a sum, not a cell or gene; remove it"
+        ))),
+        None => Ok(()),
+    }
+}
