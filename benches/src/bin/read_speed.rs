@@ -1,4 +1,4 @@
-//! Opens an `.h5ad` and sums its counts, or copies it. `benches/read_speed.py` times it.
+//! Opens a file and sums its counts, or copies it. `benches/read_speed.py` times it.
 //!
 //! Usage: `read_speed FILE [COPY [gzip]]`
 

@@ -12,6 +12,9 @@ use crate::frame::{Axis, Frame, Values};
 use crate::matrix::{Sparse, check_shape};
 use crate::tree::Group;
 
+/// In a matrix of probes, whether each barcode was called a cell.
+const FILTERED: &str = "filtered_barcodes";
+
 pub(crate) fn open_hdf5(root: &dyn Group, options: &ReadOptions) -> Attempt<Opened> {
     let holds_matrix = |name: &String| {
         let members = root.members_of(name).unwrap_or_default();
@@ -32,7 +35,10 @@ pub(crate) fn open_hdf5(root: &dyn Group, options: &ReadOptions) -> Attempt<Open
         _ => choose_genome(&groups, genome, ""),
     };
     let group = root.group(chosen.as_ref().map_or(&*groups[0], |name| name))?;
-    let cells = Frame::new(Axis::Cells.read_ids(&*group.dataset("barcodes")?)?);
+    let mut cells = Frame::new(Axis::Cells.read_ids(&*group.dataset("barcodes")?)?);
+    if let Ok(passed) = group.dataset(FILTERED) {
+        cells.add(FILTERED, Values::read(&*passed, cells.annotations.len()));
+    }
     let matrix = chosen.and_then(|_| open_matrix(&*group, cells.annotations.len(), genome));
     Ok((cells, Box::new(matrix)))
 }

@@ -13,7 +13,7 @@ use zarrs::array::data_type::{
 use zarrs::array::{ArrayBytes, ArraySubset, CodecOptions, FromArrayBytes};
 
 use super::codecs;
-use super::store::Store;
+use super::store::{Store, Within};
 use crate::array::{Array, Numbers};
 use crate::error::{Attempt, Problem, contained};
 use crate::tree::{Dataset, Element, check_size};
@@ -24,7 +24,7 @@ fn damaged<E: Display>(place: &str) -> impl Fn(E) -> Problem {
 
 pub(super) struct Stored {
     store: Arc<Store>,
-    array: zarrs::array::Array<Store>,
+    array: zarrs::array::Array<Within>,
     place: String,
     attributes: Value,
     shape: Vec<usize>,
@@ -64,11 +64,12 @@ impl Stored {
 
         codecs::substitute(&mut metadata);
         let metadata = serde_json::from_value(metadata).map_err(damaged(&place))?;
-        let array = contained(|| {
-            let path = format!("/{place}");
-            zarrs::array::Array::new_with_metadata(Arc::clone(&store), &path, metadata)
-                .map_err(damaged(&place))
-        })?;
+        let files = Arc::new(Within {
+            store: Arc::clone(&store),
+            place: place.clone(),
+        });
+        let open = || zarrs::array::Array::new_with_metadata(files, "/", metadata);
+        let array = contained(|| open().map_err(damaged(&place)))?;
         let width = array.data_type().fixed_size().unwrap_or(4) as u64;
         check_size(&place, width, &shape, Some(&chunk_shape), store.n_bytes)?;
         let to_usize = |shape: Vec<u64>| shape.into_iter().map(|axis| axis as usize).collect();
@@ -158,9 +159,9 @@ impl Array for Stored {
         let length = self.shape.first().copied().unwrap_or(0);
         for (start, index) in (0..length).step_by(self.file_length).zip(0..) {
             let key = self.array.chunk_key(&[index]);
-            if self.file_length.min(length - start) > harmless && !self.store.has(key.as_str()) {
+            if self.file_length.min(length - start) > harmless && !self.array.storage().has(&key) {
                 return Err(Problem::at(
-                    key.as_str(),
+                    &format!("{}/{key}", self.place),
                     "is missing; the store is incomplete",
                 ));
             }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use flate2::read::DeflateDecoder;
 use serde_json::Value;
@@ -56,10 +57,6 @@ impl Store {
             entries,
             n_bytes,
         })
-    }
-
-    pub fn has(&self, key: &str) -> bool {
-        self.entries.contains_key(key)
     }
 
     /// The names of the groups and arrays directly in a group.
@@ -197,13 +194,31 @@ fn list_archive(path: &Path) -> Attempt<BTreeMap<String, Entry>> {
     Ok(within.collect())
 }
 
-impl ReadableStorageTraits for Store {
+/// The files of one array. `zarrs` would refuse some of anndata's paths, such as `__categories`.
+pub(super) struct Within {
+    pub store: Arc<Store>,
+    pub place: String,
+}
+
+impl Within {
+    pub fn has(&self, file: &StoreKey) -> bool {
+        self.entry(file).is_some()
+    }
+
+    fn entry(&self, file: &StoreKey) -> Option<(&String, &Entry)> {
+        self.store
+            .entries
+            .get_key_value(&key(&self.place, file.as_str()))
+    }
+}
+
+impl ReadableStorageTraits for Within {
     fn get_partial_many<'a>(
         &'a self,
         key: &StoreKey,
         ranges: ByteRangeIterator<'a>,
     ) -> Result<MaybeBytesIterator<'a>, StorageError> {
-        let Some((key, &entry)) = self.entries.get_key_value(key.as_str()) else {
+        let Some((key, &entry)) = self.entry(key) else {
             return Ok(None);
         };
         let read = move |range| {
@@ -216,7 +231,7 @@ impl ReadableStorageTraits for Store {
             };
             let bytes = match start.zip(end) {
                 Some((start, end)) if start <= end && end <= entry.size => {
-                    self.read(key, entry, start..end)
+                    self.store.read(key, entry, start..end)
                 }
                 _ => Err(Problem::at(key, "is truncated")),
             };
@@ -228,7 +243,7 @@ impl ReadableStorageTraits for Store {
     }
 
     fn size_key(&self, key: &StoreKey) -> Result<Option<u64>, StorageError> {
-        Ok(self.entries.get(key.as_str()).map(|entry| entry.size))
+        Ok(self.entry(key).map(|(_, entry)| entry.size))
     }
 
     fn supports_get_partial(&self) -> bool {

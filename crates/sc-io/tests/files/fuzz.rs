@@ -1,6 +1,6 @@
 //! Seeded mutation of every format. `SCREPLICA_FUZZ_ROUNDS` makes the run longer.
 //!
-//! A failure names the seed and round. Inputs that once failed are kept in `found`.
+//! A failure names the round and shows the damaged bytes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -94,6 +94,12 @@ fn n_panics() -> usize {
     COUNT.load(Relaxed)
 }
 
+/// Overwriting makes some file systems wait for the disk.
+fn replace(file: &Path, bytes: &[u8]) {
+    fs::remove_file(file).unwrap();
+    fs::write(file, bytes).unwrap();
+}
+
 /// Damages one of `files` at a time, which `read` must take or refuse.
 fn fuzz(files: &[PathBuf], keeps_length: bool, share: usize, read: impl Fn() -> sc_io::Result<()>) {
     let rounds = std::env::var("SCREPLICA_FUZZ_ROUNDS").map_or(1000, |x| x.parse().unwrap());
@@ -105,7 +111,7 @@ fn fuzz(files: &[PathBuf], keeps_length: bool, share: usize, read: impl Fn() -> 
         let whole = fs::read(file).unwrap();
         let mut bytes = whole.clone();
         mutate(&mut bytes, keeps_length, &mut generator);
-        fs::write(file, &bytes).unwrap();
+        replace(file, &bytes);
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(&read));
         let shown = bytes[..bytes.len().min(1000)].escape_ascii();
         assert_eq!(
@@ -114,7 +120,7 @@ fn fuzz(files: &[PathBuf], keeps_length: bool, share: usize, read: impl Fn() -> 
             "round {round} of {rounds}, {file:?}: {shown}"
         );
         n_refused += usize::from(result.unwrap().is_err());
-        fs::write(file, whole).unwrap();
+        replace(file, &whole);
     }
     assert!(n_refused > 0, "the damage must reach what is read");
 }

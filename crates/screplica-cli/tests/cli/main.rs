@@ -4,7 +4,9 @@
 mod cluster;
 mod conventions;
 mod de;
+mod formats;
 mod inspect;
 mod markers;
+mod safety;
 mod simulate;
 mod support;

@@ -1,0 +1,88 @@
+//! Whatever the format, a command gives the same tables.
+
+use std::fs;
+
+use screplica::{CellSource, Dataset};
+
+use crate::support::Scratch;
+
+const DE: &str = "--donor donor --condition condition --case case --by cell_type --no-report";
+
+#[test]
+fn trap_11_a_10x_matrix_or_csv_for_each_donor_gives_the_tables_of_the_h5ad() {
+    let scratch = Scratch::new();
+    scratch.run("simulate confounded --donors 6 --genes 60 --types 1 --cells 180 --out study");
+    let study = Dataset::open(scratch.path("study/data.h5ad"), &Default::default()).unwrap();
+    let mut counts = ndarray::Array2::zeros((study.n_cells(), study.n_genes()));
+    let all = study.gene_slice(0..study.n_genes()).unwrap();
+    all.for_each(|cell, gene, x| counts[[cell, gene]] = x);
+    let [donors, conditions, types] =
+        ["donor", "condition", "cell_type"].map(|x| study.cells().labels(x).unwrap());
+
+    fs::create_dir(scratch.path("geo")).unwrap();
+    let (mut sheet, mut tables) = (
+        "sample;donor;condition;cell_type\r\n".to_owned(),
+        String::new(),
+    );
+    for (donor, cells) in donors.levels().iter().zip(donors.members()) {
+        let write = |name: String, text: String| fs::write(scratch.path(&name), text).unwrap();
+        let mut market = "%%MatrixMarket matrix coordinate integer general\n".to_owned();
+        market += &format!(
+            "{} {} {}\n",
+            study.n_genes(),
+            cells.len(),
+            study.n_genes() * cells.len()
+        );
+        let mut table = format!("cell,{}\n", study.genes().join(","));
+        for (column, &cell) in cells.iter().enumerate() {
+            table += &format!("c{column}");
+            for (gene, x) in counts.row(cell).indexed_iter() {
+                market += &format!("{} {} {x}\n", gene + 1, column + 1);
+                table += &format!(",{x}");
+            }
+            table += "\n";
+        }
+        write(format!("geo/{donor}_matrix.mtx"), market);
+        write(format!("geo/{donor}_genes.tsv"), study.genes().join("\n"));
+        write(
+            format!("geo/{donor}_barcodes.tsv"),
+            (0..cells.len()).map(|x| format!("c{x}\n")).collect(),
+        );
+        write(format!("{donor}.csv"), table);
+        tables += &format!("{donor}.csv ");
+        let [condition, cell_type] = [&conditions, &types].map(|x| x.name(cells[0]).unwrap());
+        sheet += &format!("{donor};{donor};{condition};{cell_type}\r\n");
+    }
+    fs::write(scratch.path("sheet.csv"), sheet).unwrap();
+
+    scratch.run(&format!("de study/data.h5ad {DE} --out whole"));
+    for inputs in ["geo", &tables] {
+        let summary = scratch.run(&format!("de {inputs} --obs sheet.csv {DE} --out parts"));
+        assert!(
+            summary.contains("6 inputs: 180 cells, 60 genes"),
+            "{summary}"
+        );
+        assert_eq!(scratch.read("parts/de.tsv"), scratch.read("whole/de.tsv"));
+    }
+    assert!(
+        scratch
+            .run("inspect geo --obs sheet.csv")
+            .contains("screplica de geo --donor")
+    );
+}
+
+#[test]
+#[ignore = "needs SCREPLICA_REFERENCE_DIR"]
+fn inspect_says_why_a_public_file_cannot_be_analysed() {
+    let root = std::env::var("SCREPLICA_REFERENCE_DIR").unwrap();
+    for (name, expected) in [
+        ("anndata/v0.11.4/adata.h5ad", "no matrix"),
+        ("anndata/v0.11.4/adata.zarr.zip", "no matrix"),
+        ("anndata/v0.5.0/adata.h5ad", "counts are needed"),
+        ("TENxIO/10k_pbmc_ATACv2_f_bc_ex.h5", "only `Peaks`"),
+        ("scanpy/10x_data/1.2.0/multiple_genomes.h5", "--genome"),
+    ] {
+        let summary = Scratch::new().run(&format!("inspect {root}/formats/{name}"));
+        assert!(summary.contains(expected), "{summary}");
+    }
+}
