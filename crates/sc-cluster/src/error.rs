@@ -34,6 +34,21 @@ pub enum Error {
         /// The number of cells.
         n_cells: usize,
     },
+    /// A matrix with a value for each pair of cells would not fit in memory.
+    #[error(
+        "a matrix of all pairs of {n_cells} cells needs {needed}, more than {}; {advice}",
+        limit.map_or("this machine has".into(), |limit| format!("the memory limit of {limit}"))
+    )]
+    TooLarge {
+        /// The number of cells.
+        n_cells: usize,
+        /// The least limit that would do.
+        needed: crate::MemoryLimit,
+        /// The limit, unless it was the system that refused.
+        limit: Option<crate::MemoryLimit>,
+        /// What would work.
+        advice: &'static str,
+    },
     /// An option is out of range.
     #[error("`{name}` is {value}; it must be {expected}")]
     Option {

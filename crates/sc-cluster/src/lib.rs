@@ -17,20 +17,29 @@
 
 mod centroids;
 mod clusterer;
+mod correlation;
+mod distance;
 mod error;
 mod graph;
 mod kmeans;
 mod leiden;
+mod memory;
 mod neighbors;
+mod tiles;
+mod tree;
 mod weights;
 
 pub use centroids::{centroids, merge_clusters, nearest_clusters};
 pub use clusterer::{Clusterer, labels_by_size};
+pub use correlation::{Correlation, correlation_matrix};
+pub use distance::{Distance, Distances};
 pub use error::{Error, Result};
 pub use graph::Graph;
 pub use kmeans::{KMeans, KMeansFit};
 pub use leiden::{Leiden, LeidenFit};
+pub use memory::MemoryLimit;
 pub use neighbors::{
     NeighborOptions, Neighbors, Search, nearest_neighbors, nearest_neighbors_among,
 };
+pub use tree::{Hierarchical, Linkage, Merge, Tree};
 pub use weights::Weights;

@@ -3,6 +3,7 @@
 mod clusterers;
 mod leiden;
 mod neighbors;
+mod trees;
 
 use ndarray::Array2;
 use rand::RngExt;

@@ -1,0 +1,81 @@
+//! From an embedding to a tree, and to its clusters.
+
+use ndarray::ArrayView2;
+use sc_core::{Labels, Progress, Seed, Silent};
+
+use super::{Linkage, Tree, ward};
+use crate::error::{check_cluster_count, check_coordinates};
+use crate::{Clusterer, Distance, Distances, MemoryLimit, Result};
+
+/// Hierarchical clustering. Without a number of clusters, the tree is cut at its [widest gap](Tree::widest_gap).
+///
+/// The default, Ward linkage of Euclidean distances, needs no matrix of distances for up to 100,000 cells.
+///
+/// ```
+/// use ndarray::array;
+/// use sc_cluster::{Clusterer, Hierarchical, Linkage};
+///
+/// let cells = array![[0.0], [1.0], [9.0], [10.0], [11.0]];
+/// let method = Hierarchical { linkage: Linkage::Diana, ..Default::default() };
+/// assert_eq!(method.cluster(cells.view(), None, sc_core::Seed(0))?.counts(), [3, 2]);
+/// # Ok::<(), sc_cluster::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hierarchical {
+    /// The distance between cells.
+    pub distance: Distance,
+    /// How the tree is grown.
+    pub linkage: Linkage,
+    /// The most that the matrix of distances may take.
+    pub memory_limit: MemoryLimit,
+}
+
+impl Hierarchical {
+    /// Checks that so many cells can be clustered, before any work goes into their embedding.
+    ///
+    /// # Errors
+    /// If their distances would pass the limit.
+    pub fn check_size(&self, n_cells: usize) -> Result<()> {
+        match self.needs_matrix(n_cells) {
+            true => Distances::check_size(n_cells, self.memory_limit),
+            false => Ok(()),
+        }
+    }
+
+    /// Grows the tree of the rows of cells × dimensions.
+    ///
+    /// # Errors
+    /// If their distances would pass the limit, or a coordinate is not finite.
+    pub fn tree(&self, embedding: ArrayView2<'_, f64>, progress: &dyn Progress) -> Result<Tree> {
+        if !self.needs_matrix(embedding.nrows()) {
+            check_coordinates(embedding)?;
+            return Ok(ward::grow(embedding, progress));
+        }
+        progress.begin("tree", 2);
+        let distances = Distances::between_rows(embedding, self.distance, self.memory_limit)?;
+        progress.advance(1);
+        let tree = Tree::new(distances, self.linkage);
+        progress.advance(1);
+        Ok(tree)
+    }
+
+    fn needs_matrix(&self, n_cells: usize) -> bool {
+        // Memory is no bar beyond this, but the time still grows with the square.
+        const MOST_WITHOUT: usize = 100_000;
+        (self.distance, self.linkage) != (Distance::Euclidean, Linkage::Ward)
+            || n_cells > MOST_WITHOUT
+    }
+}
+
+impl Clusterer for Hierarchical {
+    fn cluster(
+        &self,
+        embedding: ArrayView2<'_, f64>,
+        n_clusters: Option<usize>,
+        _: Seed,
+    ) -> Result<Labels> {
+        check_cluster_count(n_clusters.unwrap_or(1), embedding.nrows())?;
+        let tree = self.tree(embedding, &Silent)?;
+        tree.cut(n_clusters.unwrap_or_else(|| tree.widest_gap()))
+    }
+}
