@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::stats::{Covariate, Normalization};
 use screplica::{Dataset, Seed};
 
@@ -126,4 +127,15 @@ fn number(text: &str, allows: impl Fn(f64) -> bool, expected: &str) -> Result<f6
 /// A parser of whole numbers from `least` to `most`.
 pub fn between(least: u64, most: u64) -> clap::builder::RangedU64ValueParser<usize> {
     (least..=most).into()
+}
+
+/// A parser of the given choices, by the names that they print.
+pub fn one_of<T: Copy + ToString + Send + Sync>(
+    choices: &'static [T],
+) -> impl TypedValueParser<Value = T> {
+    let names = choices.iter().map(|choice| &*choice.to_string().leak());
+    PossibleValuesParser::new(names).map(|name| {
+        let named = choices.iter().find(|choice| choice.to_string() == name);
+        *named.expect("clap allows only these names")
+    })
 }

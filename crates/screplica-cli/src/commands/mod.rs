@@ -3,6 +3,7 @@
 mod cluster;
 mod de;
 mod demo;
+mod dropout;
 mod inspect;
 mod markers;
 mod simulate;
@@ -37,5 +38,6 @@ commands! {
     De => de,
     Markers => markers,
     Cluster => cluster,
+    Dropout => dropout,
     Simulate => simulate,
 }

@@ -97,7 +97,7 @@ impl Ramp {
     }
 
     /// The colour that far along.
-    pub(super) fn along(&self, share: f64) -> Color {
+    pub fn along(&self, share: f64) -> Color {
         let position = share * (self.stops.len() - 1) as f64;
         let stop = (position as usize).min(self.stops.len() - 2);
         Color(self.stops[stop]).towards(Color(self.stops[stop + 1]), position - stop as f64)

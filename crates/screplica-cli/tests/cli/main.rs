@@ -4,6 +4,7 @@
 mod cluster;
 mod conventions;
 mod de;
+mod dropout;
 mod formats;
 mod inspect;
 mod markers;

@@ -1,10 +1,11 @@
 //! `screplica cluster`: from counts to clusters.
 
 mod report;
+mod tree;
 
 use clap::ValueEnum;
 use ndarray::ArrayView2;
-use screplica::cluster::{Clusterer, KMeans, Leiden, NeighborOptions, Search, Weights};
+use screplica::cluster::{Clusterer, KMeans, Leiden, NeighborOptions, Search, Tree, Weights};
 use screplica::stats::{Embedding, EmbeddingOptions, principal_components};
 use screplica::{CellSource, Dataset, Labels, Scale};
 
@@ -68,6 +69,9 @@ pub struct Args {
     normalize: NormalizeArgs,
 
     #[command(flatten)]
+    tree: tree::TreeArgs,
+
+    #[command(flatten)]
     data: DataArgs,
 
     #[command(flatten)]
@@ -83,19 +87,28 @@ enum Method {
     Leiden,
     /// Compact groups around centres
     Kmeans,
+    /// A tree of the cells, which is also written as tree.nwk
+    Hierarchical,
 }
 
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let dataset = args.data.open_accepting_log(&mut run)?;
+    match args.method {
+        Method::Hierarchical => args.tree.method().check_size(dataset.n_cells())?,
+        _ => args.tree.check_unused()?,
+    }
     let embedding = embed(&args, &dataset, &mut run)?;
-    let clusters = cluster(&args, embedding.scores.view(), &mut run)?;
+    let (clusters, tree) = cluster(&args, embedding.scores.view(), &mut run)?;
 
     run.table("clusters.tsv", &["cell", "cluster"], |table| {
         for (cell, cluster) in dataset.cells().ids().iter().zip(clusters.names()) {
             table.row(&[cell, &cluster]);
         }
     })?;
+    if let Some(tree) = &tree {
+        tree::write(&mut run, tree, dataset.cells().ids())?;
+    }
     if args.scores {
         let cells: Vec<_> = dataset.cells().ids().iter().collect();
         let genes: Vec<_> = (embedding.genes.iter().map(|&gene| &dataset.genes()[gene])).collect();
@@ -114,6 +127,9 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     }
     describe(&mut run, &clusters);
     run.finish_with_report("Clusters", |page| {
+        if let Some(tree) = &tree {
+            tree::draw(page, tree, &clusters);
+        }
         report::fill(page, &embedding, &clusters, dataset.genes());
     })
 }
@@ -156,7 +172,11 @@ fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Embedding> {
     Ok(embedding)
 }
 
-fn cluster(args: &Args, cells: ArrayView2<'_, f64>, run: &mut Run) -> Result<Labels> {
+fn cluster(
+    args: &Args,
+    cells: ArrayView2<'_, f64>,
+    run: &mut Run,
+) -> Result<(Labels, Option<Tree>)> {
     let leiden = Leiden {
         resolution: args.resolution,
         neighbors: NeighborOptions {
@@ -193,11 +213,30 @@ fn cluster(args: &Args, cells: ArrayView2<'_, f64>, run: &mut Run) -> Result<Lab
             );
             run.detail("resolution", fit.resolution);
             run.detail("modularity", fit.modularity);
-            fit.labels
+            (fit.labels, None)
         }
         Method::Kmeans => {
             run.fact("method", "k-means");
-            KMeans::default().cluster(cells, Some(n_clusters(run)?), seed)?
+            (
+                KMeans::default().cluster(cells, Some(n_clusters(run)?), seed)?,
+                None,
+            )
+        }
+        Method::Hierarchical => {
+            let method = args.tree.method();
+            run.fact(
+                "method",
+                format!(
+                    "{} linkage of {} distances",
+                    method.linkage, method.distance
+                ),
+            );
+            let tree = method.tree(cells, run.progress())?;
+            let clusters = match args.tree.height {
+                Some(height) => tree.cut_at(height),
+                None => tree.cut(n_clusters(run)?)?,
+            };
+            (clusters, Some(tree))
         }
     })
 }

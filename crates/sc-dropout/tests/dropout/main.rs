@@ -1,0 +1,4 @@
+//! The mechanisms against their definitions, and the experiment where the answer is known.
+
+mod experiment;
+mod mechanisms;
