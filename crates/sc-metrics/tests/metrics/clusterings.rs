@@ -14,14 +14,34 @@ fn values(scores: Scores) -> [f64; 5] {
     scores.named().map(|(_, value)| value)
 }
 
-#[test]
-fn scores_match_scikit_learn_and_balanced_ami_its_definition() {
-    for line in include_str!("../reference/scores.tsv").lines().skip(1) {
-        let (table, expected) = line.split_once('\t').unwrap();
+/// Each table of a reference file, with its values.
+fn cases(text: &str) -> impl Iterator<Item = (Contingency, Vec<f64>)> {
+    text.lines().skip(1).map(|line| {
+        let (table, values) = line.split_once('\t').unwrap();
         let rows = table
             .split(';')
             .map(|row| row.split(',').map(|count| count.parse().unwrap()));
-        let table = Contingency::from_counts(rows);
+        (
+            Contingency::from_counts(rows),
+            values.split('\t').map(|x| x.parse().unwrap()).collect(),
+        )
+    })
+}
+
+#[test]
+fn the_reference_column_matches_the_published_package() {
+    for (table, expected) in cases(include_str!("../reference/balanced_reference.tsv")) {
+        assert_scores(
+            table.balanced_reference(),
+            expected.try_into().unwrap(),
+            1e-12,
+        );
+    }
+}
+
+#[test]
+fn scores_match_scikit_learn_and_balanced_ami_its_definition() {
+    for (table, expected) in cases(include_str!("../reference/scores.tsv")) {
         let scores = table.ordinary();
         let mut found = vec![
             scores.ari,
@@ -45,9 +65,9 @@ fn scores_match_scikit_learn_and_balanced_ami_its_definition() {
             );
         }
         found.push(table.balanced().ami);
-        assert_eq!(found.len(), expected.split('\t').count());
-        for (found, expected) in found.into_iter().zip(expected.split('\t')) {
-            assert_close(found, expected.parse().unwrap(), 1e-12);
+        assert_eq!(found.len(), expected.len());
+        for (found, expected) in found.into_iter().zip(expected) {
+            assert_close(found, expected, 1e-12);
         }
     }
 }
