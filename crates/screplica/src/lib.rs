@@ -14,6 +14,8 @@
 pub mod agreement;
 #[cfg(feature = "io")]
 pub mod dataset;
+#[cfg(all(feature = "cluster", feature = "metrics"))]
+pub mod scoring;
 
 #[cfg(feature = "io")]
 pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect, inspect_all};

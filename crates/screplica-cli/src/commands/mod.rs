@@ -6,6 +6,7 @@ mod demo;
 mod dropout;
 mod inspect;
 mod markers;
+mod metrics;
 mod simulate;
 
 use crate::error::Result;
@@ -38,6 +39,7 @@ commands! {
     De => de,
     Markers => markers,
     Cluster => cluster,
+    Metrics => metrics,
     Dropout => dropout,
     Simulate => simulate,
 }

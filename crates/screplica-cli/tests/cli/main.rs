@@ -8,6 +8,7 @@ mod dropout;
 mod formats;
 mod inspect;
 mod markers;
+mod metrics;
 mod safety;
 mod simulate;
 mod support;

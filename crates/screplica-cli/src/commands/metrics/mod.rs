@@ -1,0 +1,140 @@
+//! `screplica metrics`.
+
+mod clusters;
+mod embedding;
+
+use screplica::{Annotations, Labels};
+
+use crate::args::{self, RunArgs};
+use crate::data;
+use crate::error::{Error, Result};
+use crate::output::{Exclusion, Invocation};
+use crate::run::Run;
+use crate::text;
+
+const EXAMPLE: &str = "\
+Example:
+  screplica metrics labels.csv --truth cell_type --clusters leiden
+  screplica metrics pbmc.h5ad --obs clusters.tsv --truth cell_type --clusters cluster
+  screplica metrics integrated.h5ad --truth cell_type --batch sample --embedding X_pca_harmony";
+
+/// Score clusters or an embedding against true labels, by cell and with all types weighed equally
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Args {
+    /// Column of the true labels
+    #[arg(long, value_name = "COL")]
+    truth: String,
+
+    /// Column of the clusters or predictions
+    #[arg(long, value_name = "COL", required_unless_present = "embedding")]
+    clusters: Option<String>,
+
+    /// Embedding to score: its name in obsm, or the prefix of numbered columns, such as PC for PC1, PC2, ...
+    #[arg(long, value_name = "NAME")]
+    embedding: Option<String>,
+
+    /// Column of batches, whose mixing is then scored within each type
+    #[arg(long, value_name = "COL")]
+    batch: Option<String>,
+
+    /// Shuffles of the clusters from which the chance level is averaged
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = args::between(1, 100_000))]
+    shuffles: usize,
+
+    /// A table with a row for each cell
+    table: std::path::PathBuf,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: Args, invocation: Invocation) -> Result<()> {
+    let mut run = Run::start(&args.run, invocation)?;
+    let cells = data::read_table(&mut run, &args.table)?;
+    let truth = read_labels(&mut run, &cells, &args.truth)?;
+    let mut optional = |column: &Option<String>| {
+        column
+            .as_ref()
+            .map(|name| read_labels(&mut run, &cells, name))
+            .transpose()
+    };
+    let (clusters, batches) = (optional(&args.clusters)?, optional(&args.batch)?);
+    let coordinates = args
+        .embedding
+        .as_ref()
+        .map(|name| screplica::scoring::numbered_columns(&cells, name))
+        .transpose()?;
+
+    let of_clusters = clusters
+        .as_ref()
+        .map(|clusters| clusters::Scored::new(&args, &truth, clusters, batches.as_ref()));
+    let of_clusters = of_clusters.transpose()?;
+    let of_embedding = coordinates.map(|cells| {
+        embedding::Scored::new(&args, &mut run, cells.view(), &truth, batches.as_ref())
+    });
+    let of_embedding = of_embedding.transpose()?;
+    of_clusters
+        .iter()
+        .try_for_each(|scored| scored.write(&mut run))?;
+    of_embedding
+        .iter()
+        .try_for_each(|scored| scored.write(&mut run))?;
+    run.finish_with_report(&format!("Agreement with {}", args.truth), |report| {
+        of_clusters.iter().for_each(|scored| scored.fill(report));
+        of_embedding.iter().for_each(|scored| scored.fill(report));
+    })
+}
+
+fn read_labels(run: &mut Run, cells: &Annotations, column: &str) -> Result<Labels> {
+    let labels = cells.labels(column)?;
+    if labels.n_unlabelled() == labels.len() {
+        return Err(Error::Input(format!(
+            "no cell has a label in column `{column}`"
+        )));
+    }
+    run.exclude(Exclusion::counted(
+        "cell",
+        labels.n_unlabelled(),
+        format!("no label in {column}"),
+    ));
+    if let Ok(code) = labels.find("NA") {
+        let cells = text::plural(labels.counts()[code], "cell");
+        run.warn(format!("In {column}, NA is scored as a label, of {cells}. Leave the field empty if it means none."));
+    }
+    Ok(labels)
+}
+
+/// A score to three decimals, or why there is none.
+fn spell(score: Option<f64>) -> String {
+    score.map_or("not assessable".into(), |score| {
+        format!("{:.3}", (score * 1e3).round() / 1e3 + 0.0)
+    })
+}
+
+/// States the mixing of batches in one sentence.
+fn describe_mixing(
+    run: &mut Run,
+    place: &str,
+    mixing: &screplica::metrics::ByType<usize>,
+    truth: &Labels,
+) {
+    if let Some(score) = mixing.balanced() {
+        run.finding(format!("In {place}, batches mix within types at {score:.2}, where 0 is apart and 1 is fully mixed."));
+    }
+    let alone = mixing.types.iter().filter(|of| of.score.is_none());
+    let mut alone: Vec<_> = alone.map(|of| &truth.levels()[of.cell_type]).collect();
+    alone.sort();
+    if !alone.is_empty() {
+        run.finding(format!("Mixing in {place} is not assessable for {}: that takes a type with cells to compare in two batches.", text::list(alone, 6)));
+    }
+}
+
+/// The `status` of a type whose mixing was asked for, or not.
+fn status(mixing: Option<Option<f64>>) -> &'static str {
+    if mixing == Some(None) {
+        "mixing not assessable"
+    } else {
+        "scored"
+    }
+}
