@@ -29,6 +29,6 @@ with open("balanced_reference.tsv", "w") as file:
         table = np.array([row.split(",") for row in text.split(";")], dtype=int)
         if 1 in table.shape:
             continue  # The package fails on these.
-        labels = [np.repeat(at, table[table > 0]) for at in table.nonzero()]
+        labels = np.repeat(np.argwhere(table), table[table > 0], axis=0).T
         scores = [getattr(package, f"balanced_{name}")(*labels) for name in NAMES]
         print(text, *map(float, scores), sep="\t", file=file)

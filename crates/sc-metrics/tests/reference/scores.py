@@ -10,7 +10,7 @@ AVERAGES = ["arithmetic", "geometric", "min", "max"]
 
 
 def ordinary(table: np.ndarray) -> list[float]:
-    truth, clusters = (np.repeat(at, table[table > 0]) for at in table.nonzero())
+    truth, clusters = np.repeat(np.argwhere(table), table[table > 0], axis=0).T
     return [
         metrics.adjusted_rand_score(truth, clusters),
         *metrics.homogeneity_completeness_v_measure(truth, clusters),

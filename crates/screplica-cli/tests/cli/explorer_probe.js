@@ -63,6 +63,10 @@
   const { left, top } = find("heatmap").getBoundingClientRect();
   find("heatmap").dispatchEvent(new MouseEvent("mousemove", { clientX: left + 2, clientY: top + 2 }));
   seen.pointing_names_cells = /^(c\d+ \(.+\)) and \1: 1\.00$/.test(find("pointed").textContent);
+  const box = (id) => find(id).getBoundingClientRect();
+  seen.margins_line_up =
+    ["side", "side-groups"].every((id) => Math.abs(box(id).height - box("heatmap").height) < 1) &&
+    ["top", "top-groups"].every((id) => Math.abs(box(id).width - box("heatmap").width) < 1);
   seen.labels_stay_text = !find("injected") && find("explorer").textContent.includes("injected");
 
   document.body.append(Object.assign(document.createElement("pre"), { id: "seen", textContent: JSON.stringify(seen) }));

@@ -152,9 +152,14 @@ fn most_influential(influence: &Influence) -> String {
         Factor::Rate => "the dropout rate".to_owned(),
         factor => format!("the {factor}"),
     };
+    let by = if rest[0].1 > 0.9 * share {
+        ", narrowly"
+    } else {
+        ""
+    };
     let rest = rest.map(|(factor, share)| format!("{} for {}", as_percent(share), name(factor)));
     format!(
-        "{} matters most: it explains {} of the variance in ARI, against {}",
+        "{} matters most{by}: it explains {} of the variance in ARI, against {}",
         name(first),
         as_percent(share),
         text::list(rest, 3)
