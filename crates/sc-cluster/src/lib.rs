@@ -1,4 +1,4 @@
-//! Clustering of cells in an embedding: nearest neighbours, Leiden and k-means.
+//! Clustering of cells in an embedding: nearest neighbours, Leiden, k-means and trees.
 //!
 //! An embedding is cells × dimensions, such as principal components. Every method is a
 //! [`Clusterer`], and gives the same labels for the same seed on any number of threads.

@@ -9,7 +9,7 @@ use crate::support::{Row, Scratch, expect_exit, reference};
 const MARKUP: &str = "</script><b id=\"injected\">&'";
 
 /// Writes `cells.h5ad`: three types in turn, one of them named in markup.
-fn study(n_cells: usize) -> Scratch {
+pub fn study(n_cells: usize) -> Scratch {
     let (scratch, mut generator) = (Scratch::new(), Seed(1).generator());
     let counts = Array2::from_shape_fn((n_cells, 60), |(cell, gene)| {
         thin(

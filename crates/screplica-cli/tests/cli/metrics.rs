@@ -95,3 +95,13 @@ fn what_cannot_be_scored_is_named() {
             .contains("no cell has both")
     );
 }
+
+#[test]
+fn a_data_file_is_scored_against_joined_clusters() {
+    let scratch = crate::dropout::study(60);
+    scratch.run("cluster cells.h5ad --method hierarchical -k 3 --components 4 --out found");
+    scratch.run(
+        "metrics cells.h5ad --obs found/clusters.tsv --truth type --clusters cluster --out out",
+    );
+    assert_eq!(scratch.table("out/metrics.tsv")[0].number("balanced"), 1.0);
+}

@@ -2,11 +2,12 @@
 
 mod clusters;
 mod embedding;
+mod input;
 
 use screplica::{Annotations, Labels};
 
 use crate::args::{self, RunArgs};
-use crate::data;
+use crate::data::DataArgs;
 use crate::error::{Error, Result};
 use crate::output::{Exclusion, Invocation};
 use crate::run::Run;
@@ -19,6 +20,8 @@ Example:
   screplica metrics integrated.h5ad --truth cell_type --batch sample --embedding X_pca_harmony";
 
 /// Score clusters or an embedding against true labels, by cell and with all types weighed equally
+///
+/// DATA is a table with a row for each cell, or a data file whose cells have the columns.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Args {
@@ -42,8 +45,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = args::between(1, 100_000))]
     shuffles: usize,
 
-    /// A table with a row for each cell
-    table: std::path::PathBuf,
+    #[command(flatten)]
+    data: DataArgs,
 
     #[command(flatten)]
     run: RunArgs,
@@ -51,19 +54,20 @@ pub struct Args {
 
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
-    let cells = data::read_table(&mut run, &args.table)?;
-    let truth = read_labels(&mut run, &cells, &args.truth)?;
+    let input = input::Input::open(&args.data, &mut run)?;
+    let cells = input.cells();
+    let truth = read_labels(&mut run, cells, &args.truth)?;
     let mut optional = |column: &Option<String>| {
         column
             .as_ref()
-            .map(|name| read_labels(&mut run, &cells, name))
+            .map(|name| read_labels(&mut run, cells, name))
             .transpose()
     };
     let (clusters, batches) = (optional(&args.clusters)?, optional(&args.batch)?);
     let coordinates = args
         .embedding
         .as_ref()
-        .map(|name| screplica::scoring::numbered_columns(&cells, name))
+        .map(|name| input.embedding(name))
         .transpose()?;
 
     let of_clusters = clusters
