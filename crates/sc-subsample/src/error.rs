@@ -18,6 +18,9 @@ pub enum Error {
     /// This cannot be worked out from the donors' summaries at hand.
     #[error("{0} needs the cells themselves; the donors' summaries are not enough")]
     NeedsCells(&'static str),
+    /// An audit's reference table cannot be matched to the study.
+    #[error("{0}")]
+    Reference(String),
     /// No group has a design that can be tested.
     #[error("{reason}\n\n{design}")]
     Design {

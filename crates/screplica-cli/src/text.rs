@@ -29,6 +29,15 @@ pub fn count(n: usize) -> String {
     indicatif::HumanCount(n as u64).to_string()
 }
 
+/// A mean of counts, with a decimal if it is small: `0.4`, `1,235`.
+pub fn mean_count(mean: f64) -> String {
+    match mean {
+        mean if mean.is_nan() => "NA".into(),
+        mean if mean < 9.95 => format!("{mean:.1}"),
+        mean => count(mean.round() as usize),
+    }
+}
+
 /// A number of things whose plural ends in s: `1 gene`, `2,000 genes`.
 pub fn plural(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(n), if n == 1 { "" } else { "s" })

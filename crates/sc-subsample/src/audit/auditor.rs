@@ -1,7 +1,9 @@
 //! A study that is ready for trials.
 
+use std::borrow::Cow;
+
 use sc_core::{CellSource, Progress, Seed};
-use sc_stats::{DonorSummary, SummaryOptions, summarize_donors};
+use sc_stats::{DonorSummary, SummaryOptions, Unit, summarize_donors};
 
 use super::{Finding, Method, Trial};
 use crate::expression::Analysis;
@@ -26,11 +28,11 @@ use crate::{Cohort, Error, ExpressionOptions, Result, Study, Unfit};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Auditor<'a> {
-    pub(super) source: &'a dyn CellSource,
+    cells: Option<&'a dyn CellSource>,
     pub(super) study: &'a Study,
     pub(super) options: ExpressionOptions<'a>,
     pub(super) fdr: f64,
-    summaries: Vec<DonorSummary>,
+    summaries: Cow<'a, [DonorSummary]>,
 }
 
 impl<'a> Auditor<'a> {
@@ -45,18 +47,58 @@ impl<'a> Auditor<'a> {
         fdr: f64,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        options.check()?;
-        Error::check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "between 0 and 1")?;
-        let mut auditor = Self {
-            source,
+        check(study, options, fdr)?;
+        let wanted = SummaryOptions {
+            depths: options.depths,
+            logs: Some(options.normalization.unwrap_or_default()),
+        };
+        let summaries = summarize_donors(source, study.cell_samples(), &wanted, progress)?;
+        Self::assemble(Some(source), summaries.into(), study, options, fdr)
+    }
+
+    /// Takes a summary for each of the study's [samples](Study::samples), in place of the cells.
+    ///
+    /// Methods that test donors give the same results as from the cells. Those that test cells are refused.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), or if the summaries do not fit the study.
+    pub fn from_summaries(
+        summaries: &'a [DonorSummary],
+        study: &'a Study,
+        options: &ExpressionOptions<'a>,
+        fdr: f64,
+    ) -> Result<Self> {
+        check(study, options, fdr)?;
+        sc_core::Error::check_length("donor summaries", summaries.len(), study.samples().len())?;
+        for (summary, sample) in summaries.iter().zip(study.samples()) {
+            let of_donor =
+                |what| format!("{what} in a summary of `{}`", study.donors()[sample.donor]);
+            sc_core::Error::check_length(
+                &of_donor("genes"),
+                summary.n_genes(),
+                summaries[0].n_genes(),
+            )?;
+            sc_core::Error::check_length(&of_donor("cells"), summary.n_cells(), sample.n_cells)?;
+        }
+        Self::assemble(None, summaries.into(), study, options, fdr)
+    }
+
+    fn assemble(
+        cells: Option<&'a dyn CellSource>,
+        summaries: Cow<'a, [DonorSummary]>,
+        study: &'a Study,
+        options: &ExpressionOptions<'a>,
+        fdr: f64,
+    ) -> Result<Self> {
+        let auditor = Self {
+            cells,
             study,
             options: *options,
             fdr,
-            summaries: Vec::new(),
+            summaries,
         };
-        auditor.summaries = auditor.summarize(source, progress)?;
         study.require_cohort(
-            (0..study.groups().len()).map(|group| auditor.cohort(group)),
+            auditor.groups().map(|group| auditor.cohort(group)),
             options.min_cells,
         )?;
         Ok(auditor)
@@ -81,33 +123,37 @@ impl<'a> Auditor<'a> {
         cohort: &Cohort,
         seed: Seed,
     ) -> Result<Vec<Vec<Option<Finding>>>> {
+        self.check_methods(methods)?;
         Trial::new(self.analysis(), cohort, seed).run(methods)
     }
 
     pub(super) fn analysis(&self) -> Analysis<'_> {
         Analysis {
-            source: Some(self.source),
+            source: self.cells,
             study: self.study,
             summaries: &self.summaries,
             options: &self.options,
         }
     }
 
-    pub(super) fn summarize(
-        &self,
-        source: &dyn CellSource,
-        progress: &dyn Progress,
-    ) -> Result<Vec<DonorSummary>> {
-        let logs = Some(self.options.normalization.unwrap_or_default());
-        Ok(summarize_donors(
-            source,
-            self.study.cell_samples(),
-            &SummaryOptions {
-                depths: self.options.depths,
-                logs,
-            },
-            progress,
-        )?)
+    pub(super) fn groups(&self) -> std::ops::Range<usize> {
+        0..self.study.groups().len()
+    }
+
+    pub(super) fn n_genes(&self) -> usize {
+        self.analysis().n_genes()
+    }
+
+    pub(super) fn check_methods(&self, methods: &[&dyn Method]) -> Result<()> {
+        methods.iter().try_for_each(|method| {
+            let can_run = self.cells.is_some() || method.unit() == Unit::Donors;
+            Error::check_option(
+                can_run,
+                "method",
+                method.name(),
+                "a test of donors, since summaries hold no cells",
+            )
+        })
     }
 
     /// The seed of one repeat of one kind of trial in one group.
@@ -118,4 +164,12 @@ impl<'a> Auditor<'a> {
             .named(&self.study.groups()[group])
             .nth(repeat)
     }
+}
+
+/// Refuses what cannot work before any count is read.
+fn check(study: &Study, options: &ExpressionOptions<'_>, fdr: f64) -> Result<()> {
+    options.check()?;
+    Error::check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "between 0 and 1")?;
+    let cohort = |group| study.cohort(group, |sample| sample.n_cells >= options.min_cells);
+    study.require_cohort((0..study.groups().len()).map(cohort), options.min_cells)
 }

@@ -1,8 +1,10 @@
 //! The methods that an audit compares.
 
+use std::fmt;
+
 use ndarray::ArrayView2;
 use sc_core::{LogP, Seed, Silent};
-use sc_stats::{Adjustment, BlockTest, Moments, Verdict, Welch, adjust};
+use sc_stats::{Adjustment, BlockTest, Moments, Unit, Verdict, Welch, adjust};
 
 use crate::expression::{Analysis, Screened};
 use crate::{Arm, Cohort, ExpressionOptions, ExpressionTest, GeneTest, Result};
@@ -34,16 +36,36 @@ impl Finding {
     }
 }
 
+/// The number of genes called at `fdr`.
+pub(super) fn count_calls(findings: &[Option<Finding>], fdr: f64) -> usize {
+    findings
+        .iter()
+        .flatten()
+        .filter(|finding| finding.is_discovery(fdr))
+        .count()
+}
+
 /// A way to find changed genes. [`Direct`] and [`Replicable`] make one of any test.
 pub trait Method: Sync {
     /// Its name in tables.
     fn name(&self) -> &str;
+
+    /// Whether it needs the cells, or as by default, only the donors' sums.
+    fn unit(&self) -> Unit {
+        Unit::Donors
+    }
 
     /// A call for each of the trial's [genes](Trial::genes), or `None` where it has none.
     ///
     /// # Errors
     /// If it cannot run at all.
     fn test(&self, trial: &Trial<'_>) -> Result<Vec<Option<Call>>>;
+}
+
+impl fmt::Debug for dyn Method + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 /// One comparison of some donors, under true or shuffled labels, on true or thinned counts.
@@ -158,6 +180,10 @@ impl Method for NaiveT {
         "naive_t"
     }
 
+    fn unit(&self) -> Unit {
+        Unit::Cells
+    }
+
     fn test(&self, trial: &Trial<'_>) -> Result<Vec<Option<Call>>> {
         let pool = |gene: usize, arm: Arm| {
             let samples = trial
@@ -209,6 +235,14 @@ impl Method for Replicable<'_> {
         self.0
     }
 
+    fn unit(&self) -> Unit {
+        match self.1 {
+            ExpressionTest::Moderated => Unit::Donors,
+            ExpressionTest::Welch => Unit::Cells,
+            ExpressionTest::Custom(test) => test.unit(),
+        }
+    }
+
     fn test(&self, trial: &Trial<'_>) -> Result<Vec<Option<Call>>> {
         trial.analyse(
             &ExpressionOptions {
@@ -227,6 +261,10 @@ pub struct Direct<'a>(pub &'a str, pub &'a dyn BlockTest);
 impl Method for Direct<'_> {
     fn name(&self) -> &str {
         self.0
+    }
+
+    fn unit(&self) -> Unit {
+        self.1.unit()
     }
 
     fn test(&self, trial: &Trial<'_>) -> Result<Vec<Option<Call>>> {

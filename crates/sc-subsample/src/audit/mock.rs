@@ -1,9 +1,9 @@
 //! False calls under shuffled labels.
 
-use rayon::prelude::*;
 use sc_core::Progress;
 
-use super::{Auditor, Finding, Method, SplitOptions};
+use super::method::count_calls;
+use super::{Auditor, Method, SplitOptions, in_turns};
 use crate::Result;
 
 /// What one method called when there was nothing to find.
@@ -33,6 +33,8 @@ impl FalseCalls {
 impl Auditor<'_> {
     /// Counts each method's calls under shuffled labels, giving groups × methods.
     ///
+    /// No split is used twice, so a small design gives fewer than were asked for.
+    ///
     /// # Errors
     /// If a method fails.
     pub fn false_calls(
@@ -41,34 +43,26 @@ impl Auditor<'_> {
         splits: &SplitOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Vec<FalseCalls>>> {
-        let n_groups = self.study.groups().len();
-        progress.begin("Shuffling labels", n_groups * splits.repeats);
-        let count = |findings: &Vec<Option<Finding>>| {
-            findings
-                .iter()
-                .flatten()
-                .filter(|finding| finding.is_discovery(self.fdr))
-                .count()
-        };
+        progress.begin("Shuffling labels", self.groups().len() * splits.repeats);
         let audit_group = |group: usize| {
-            let cohort = self.cohort(group).ok();
-            let run = |repeat: usize| {
-                let seed = self.seed("mock", group, repeat);
-                let split = cohort.as_ref().and_then(|cohort| splits.draw(cohort, seed));
-                let findings = split.map(|split| self.run(methods, &split, seed));
+            let seeds = (0..splits.repeats).map(|repeat| self.seed("mock", group, repeat));
+            let drawn = self
+                .cohort(group)
+                .map_or(Vec::new(), |cohort| splits.draw_distinct(&cohort, seeds));
+            progress.advance(splits.repeats - drawn.len());
+            let runs: Vec<Vec<usize>> = in_turns(&drawn, |(split, seed)| {
+                let findings = self.run(methods, split, *seed)?;
                 progress.advance(1);
-                findings.map(|findings| Ok(findings?.iter().map(count).collect()))
+                Ok(findings
+                    .iter()
+                    .map(|findings| count_calls(findings, self.fdr))
+                    .collect())
+            })?;
+            let of_method = |method: usize| FalseCalls {
+                calls: runs.iter().map(|run| run[method]).collect(),
             };
-            let runs: Vec<Vec<usize>> = (0..splits.repeats)
-                .into_par_iter()
-                .filter_map(run)
-                .collect::<Result<_>>()?;
-            Ok((0..methods.len())
-                .map(|method| FalseCalls {
-                    calls: runs.iter().map(|run| run[method]).collect(),
-                })
-                .collect())
+            Ok((0..methods.len()).map(of_method).collect())
         };
-        (0..n_groups).map(audit_group).collect()
+        self.groups().map(audit_group).collect()
     }
 }

@@ -1,21 +1,64 @@
 //! Evidence on a study's own donors: how often a method is wrong there, and how much it finds.
 //!
-//! An [`Auditor`] sums the cells once, and then puts any [`Method`]s through the same trials.
+//! [`audit`] puts any [`Method`]s through the same trials, and says of each how far to [`Trust`] it:
+//!
+//! | Trial | Truth | Result |
+//! |---|---|---|
+//! | Donors' labels are shuffled | No gene differs | [`FalseCalls`] |
+//! | Some genes are then thinned in one arm | Those genes differ | [`Recovery`] |
+//! | Donors are split into parts | What another part finds | [`Replication`] |
+//! | The study is analysed as it is | What a larger study found: a [`Reference`] | [`Agreement`] |
+//!
+//! An [`Auditor`] runs them one by one. The cells are summed once, and a trial costs one run of each
+//! method on the sums. Only a method that tests cells has them read again, to thin them.
 
+mod agreement;
 mod auditor;
 mod method;
 mod mock;
+mod reference;
+mod replication;
+mod score;
 mod spike;
 mod split;
+mod thinning;
+mod trust;
+mod whole;
 
+use rayon::prelude::*;
+
+pub use agreement::{Agreement, Agreements, MatchedGene};
 pub use auditor::Auditor;
 pub use method::{Call, Direct, Finding, Method, NaiveT, PlainPseudobulk, Replicable, Trial};
 pub use mock::FalseCalls;
-pub use spike::{Recovery, SpikeOptions, SpikedRun};
+pub use reference::Reference;
+pub use replication::{PartOptions, Replication};
+pub use score::{Recovery, Score};
+pub use spike::SpikeOptions;
 pub use split::SplitOptions;
+pub use trust::Trust;
+pub use whole::{Audit, AuditOptions, GroupAudit, MethodAudit, audit, audit_summaries};
+
+use crate::Result;
+
+/// A design so tight that this many draws give no usable split has none.
+const MOST_DRAWS: usize = 100;
+/// Each trial holds its own tables and uses all threads, so more at once would only cost memory.
+const TRIALS_AT_ONCE: usize = 4;
 
 /// The mean, if there are values.
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (n, sum) = values.fold((0, 0.0), |(n, sum), value| (n + 1, sum + value));
     (n > 0).then(|| sum / f64::from(n))
+}
+
+/// Runs a trial for each item, a few at a time, and keeps their order.
+fn in_turns<T: Sync, R: Send>(items: &[T], run: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    let mut results = Vec::with_capacity(items.len());
+    for turn in items.chunks(TRIALS_AT_ONCE) {
+        for result in turn.par_iter().map(&run).collect::<Vec<_>>() {
+            results.push(result?);
+        }
+    }
+    Ok(results)
 }

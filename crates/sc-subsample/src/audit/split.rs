@@ -1,13 +1,13 @@
 //! Real donors under random labels, so that no gene has a true effect.
 
+use std::collections::HashSet;
+
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use sc_core::{Generator, Seed};
 
+use super::MOST_DRAWS;
 use crate::{Arm, Cohort, Sample};
-
-/// A design so tight that this many draws give no new labelling has none.
-const MOST_DRAWS: usize = 100;
 
 /// How donors are given random labels. Pairs are flipped, and single donors shuffled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +35,32 @@ impl Default for SplitOptions {
 impl SplitOptions {
     /// A split of `cohort` that can be tested and is neither its true labelling nor the mirror image.
     pub(super) fn draw(&self, cohort: &Cohort, seed: Seed) -> Option<Cohort> {
+        self.candidates(cohort, seed).next()
+    }
+
+    /// A split for each seed, until no more can be found that differ from those before.
+    pub(super) fn draw_distinct(
+        &self,
+        cohort: &Cohort,
+        seeds: impl Iterator<Item = Seed>,
+    ) -> Vec<(Cohort, Seed)> {
+        let mut seen = HashSet::new();
+        let mut is_new = |split: &Cohort| {
+            let first = split.samples()[0].arm;
+            let sides = split
+                .samples()
+                .iter()
+                .map(|sample| (sample.index, sample.arm == first));
+            seen.insert(sides.collect::<Vec<_>>())
+        };
+        seeds
+            .map_while(|seed| Some((self.candidates(cohort, seed).find(&mut is_new)?, seed)))
+            .collect()
+    }
+
+    fn candidates(&self, cohort: &Cohort, seed: Seed) -> impl Iterator<Item = Cohort> {
         let mut generator = seed.named("split").generator();
-        (0..MOST_DRAWS).find_map(|_| {
+        (0..MOST_DRAWS).filter_map(move |_| {
             let (samples, true_arms) = self.relabel(cohort, &mut generator);
             let n_kept = samples
                 .iter()

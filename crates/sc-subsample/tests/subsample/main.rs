@@ -1,5 +1,7 @@
 //! The crate against naive twins, reference values and known truth.
 
+mod audit;
+mod audit_scores;
 mod designs;
 mod expression;
 mod expression_traps;

@@ -1,5 +1,6 @@
 //! The commands, a module each.
 
+mod audit;
 mod cluster;
 mod de;
 mod demo;
@@ -37,6 +38,7 @@ commands! {
     Demo => demo,
     Inspect => inspect,
     De => de,
+    Audit => audit,
     Markers => markers,
     Cluster => cluster,
     Metrics => metrics,

@@ -1,6 +1,7 @@
 //! The binary, run as a user runs it.
 #![allow(dead_code)]
 
+mod audit;
 mod cluster;
 mod conventions;
 mod de;

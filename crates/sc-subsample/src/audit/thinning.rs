@@ -1,0 +1,186 @@
+//! A study with planted effects, in bounded memory: one group's sums, or the cells of a few groups at a time.
+
+use sc_core::{CellSource, Generator, Labels, Silent, Thinned, thin};
+use sc_stats::{DonorSummary, SummaryOptions, SummaryParts, summarize_donors};
+
+use super::spike::Spiked;
+use super::{Auditor, in_turns};
+use crate::expression::Analysis;
+use crate::{Result, Sample};
+
+/// One pass over thinned cells fills at most this many samples × genes (96 MB), or one group's.
+const SUMS_PER_PASS: usize = 4_000_000;
+
+impl Auditor<'_> {
+    /// Calls `run` on the study with one group's sums thinned.
+    pub(super) fn on_thinned_sums<R>(
+        &self,
+        spiked: &Spiked,
+        run: impl Fn(Analysis<'_>, &Spiked) -> Result<R>,
+    ) -> Result<R> {
+        let analysis = self.analysis();
+        let mut generator = spiked.seed.named("thinning").generator();
+        let thinned = spiked.cohort.samples().iter().map(|sample| {
+            let (summary, kept) = (&analysis.summaries[sample.index], spiked.kept(sample.arm));
+            (
+                sample,
+                thin_summary(summary, kept, self.options.depths.is_some(), &mut generator),
+            )
+        });
+        let summaries = self.in_place(thinned);
+        run(
+            Analysis {
+                summaries: &summaries,
+                ..analysis
+            },
+            spiked,
+        )
+    }
+
+    /// Calls `run` for each group, on the study with all these groups' cells thinned.
+    pub(super) fn on_thinned_cells<R: Send>(
+        &self,
+        groups: &[Spiked],
+        repeat: usize,
+        run: impl Fn(Analysis<'_>, &Spiked) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let analysis = self.analysis();
+        let largest = groups
+            .iter()
+            .map(|spiked| spiked.cohort.samples().len())
+            .max();
+        let (Some(cells), Some(largest)) = (analysis.source, largest) else {
+            return Ok(Vec::new());
+        };
+        let mut kept = vec![None; self.study.samples().len()];
+        for spiked in groups {
+            for sample in spiked.cohort.samples() {
+                kept[sample.index] = Some(spiked.kept(sample.arm));
+            }
+        }
+        let cell_samples = self.study.cell_samples();
+        let keep = |cell: usize, gene: usize| {
+            let kept = cell_samples.code(cell).and_then(|sample| kept[sample]);
+            kept.map_or(1.0, |kept| kept[gene].into())
+        };
+        let source = Thinned::new(cells, keep, self.options.seed.named("thinning").nth(repeat));
+        let totals = self
+            .options
+            .depths
+            .is_none()
+            .then(|| source.cell_totals())
+            .transpose()?;
+        let wanted = SummaryOptions {
+            depths: self.options.depths.or(totals.as_deref()),
+            logs: Some(self.options.normalization.unwrap_or_default()),
+        };
+
+        let mut results = Vec::new();
+        for batch in groups.chunks((SUMS_PER_PASS / (largest * self.n_genes())).max(1)) {
+            let samples: Vec<&Sample> = batch
+                .iter()
+                .flat_map(|spiked| spiked.cohort.samples())
+                .collect();
+            let summaries = summarize_donors(&source, &self.cells_of(&samples)?, &wanted, &Silent)?;
+            let summaries = self.in_place(samples.into_iter().zip(summaries));
+            let thinned = Analysis {
+                source: Some(&source),
+                summaries: &summaries,
+                ..analysis
+            };
+            results.extend(in_turns(batch, |spiked| run(thinned, spiked))?);
+        }
+        Ok(results)
+    }
+
+    /// Labels each cell with its sample's position in `samples`.
+    fn cells_of(&self, samples: &[&Sample]) -> Result<Labels> {
+        let mut positions = vec![None; self.study.samples().len()];
+        for (position, sample) in samples.iter().enumerate() {
+            positions[sample.index] = Some(position);
+        }
+        let levels = (0..samples.len())
+            .map(|position| position.to_string())
+            .collect();
+        Ok(Labels::from_codes(
+            levels,
+            self.study
+                .cell_samples()
+                .codes()
+                .map(|sample| positions[sample?]),
+        )?)
+    }
+
+    /// A summary for each of the study's samples: these, and empty ones for the others.
+    fn in_place<'s>(
+        &self,
+        summaries: impl Iterator<Item = (&'s Sample, DonorSummary)>,
+    ) -> Vec<DonorSummary> {
+        let mut all = vec![DonorSummary::default(); self.study.samples().len()];
+        summaries.for_each(|(sample, summary)| all[sample.index] = summary);
+        all
+    }
+}
+
+/// Keeps each molecule of each gene with the chance in `kept`. Log values cannot follow, and are dropped.
+///
+/// A gene's sum has exactly the law that thinning the cells gives. Its sum of squares is the one
+/// expected given that: each pair of molecules in one cell survives as often as any other pair.
+fn thin_summary(
+    summary: &DonorSummary,
+    kept: &[f32],
+    is_depth_given: bool,
+    generator: &mut Generator,
+) -> DonorSummary {
+    let mut parts = SummaryParts::from(summary);
+    parts.logs = Vec::new();
+    let mut lost = 0;
+    for ([sum, squares], &kept) in parts.counts.iter_mut().zip(kept) {
+        let left = thin(*sum, kept.into(), generator);
+        if left < *sum {
+            let pairs = |n: u64| n as f64 * n.saturating_sub(1) as f64;
+            let together = squares.saturating_sub(*sum) as f64 * pairs(left) / pairs(*sum).max(1.0);
+            lost += *sum - left;
+            (*sum, *squares) = (left, left.saturating_add(together.round() as u64));
+        }
+    }
+    if !is_depth_given {
+        let share = 1.0 - lost as f64 / summary.depth();
+        let [sum, squares] = parts.depths.map(|sum| sum as f64);
+        parts.depths = [sum * share, squares * share * share].map(|sum| sum as u128);
+    }
+    parts.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+    use sc_core::{Counts, Seed};
+
+    use super::*;
+
+    #[test]
+    fn thinned_sums_match_the_sums_of_thinned_cells() {
+        let counts = Counts::new(Array2::from_shape_fn((40, 500), |(cell, _)| {
+            (cell % 7 * (cell % 3)) as f64
+        }));
+        let sum = |cells: &dyn CellSource| {
+            let one = Labels::constant("donor", 40);
+            summarize_donors(cells, &one, &SummaryOptions::default(), &Silent)
+                .unwrap()
+                .remove(0)
+        };
+        let of_cells = sum(&Thinned::new(&counts, |_, _| 0.4, Seed(1)));
+        let of_sums = thin_summary(&sum(&counts), &[0.4; 500], false, &mut Seed(2).generator());
+        let totals = |summary: &DonorSummary| {
+            let squares: u64 = (0..500).map(|gene| summary.squared_count(gene)).sum();
+            [summary.depth(), summary.effective_cells(), squares as f64]
+        };
+        for (found, expected) in totals(&of_sums).into_iter().zip(totals(&of_cells)) {
+            assert!(
+                (found / expected - 1.0).abs() < 0.03,
+                "{found}, not {expected}"
+            );
+        }
+    }
+}
