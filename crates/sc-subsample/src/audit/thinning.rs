@@ -117,6 +117,8 @@ impl Auditor<'_> {
         summaries: impl Iterator<Item = (&'s Sample, DonorSummary)>,
     ) -> Vec<DonorSummary> {
         let mut all = vec![DonorSummary::default(); self.study.samples().len()];
+        // An analysis reads the number of genes from the first.
+        all[0].clone_from(&self.analysis().summaries[0]);
         summaries.for_each(|(sample, summary)| all[sample.index] = summary);
         all
     }

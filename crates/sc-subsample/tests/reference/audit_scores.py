@@ -9,8 +9,8 @@ from sklearn import metrics
 generator = np.random.default_rng(3)
 effects = np.where(np.arange(60) < 20, 3.0, 0.0)
 changes = (effects + generator.normal(size=(2, 60))).round(2)
-# Rounding makes ties, as permutation does.
-p = (2 * stats.norm.sf(np.abs(changes))).round(2).clip(0.001)
+# Rounding makes ties, as permutation does; the offset keeps q off the threshold.
+p = ((2 * stats.norm.sf(np.abs(changes))).round(2) + 0.001).clip(max=1)
 q = stats.false_discovery_control(p, axis=1)
 calls = q <= 0.05
 assert (changes[0] * changes[1] > 0)[calls[0] & calls[1]].all()
