@@ -33,7 +33,7 @@ fn the_verdict_comes_first_and_rests_on_the_tables() {
         "{ours:?}"
     );
     assert_eq!(naive.text("verdict"), "unreliable");
-    assert!(ours.number("reference_power") > 0.7 && naive.number("reference_fdr") > 0.5);
+    assert!(ours.number("reference_auc") > 0.95 && naive.number("reference_fdr") > 0.5);
     let headline = scratch.json("screplica-audit/run.json")["findings"][0].to_string();
     assert!(headline.contains("This study is big enough"), "{headline}");
 

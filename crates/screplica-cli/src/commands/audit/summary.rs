@@ -6,6 +6,8 @@ use super::{Evidence, Group, METHODS};
 use crate::run::Run;
 use crate::text::{self, Listing, count, plural};
 
+/// An effect is broad if more than this share of the genes are called.
+const BROAD: f64 = 0.1;
 /// Below this correlation of fold changes, the reference's arms may be the other way round.
 const REVERSED: f64 = -0.2;
 
@@ -49,7 +51,27 @@ impl Evidence<'_> {
             .flatten()
             .for_each(|sentence| run.finding(sentence));
         run.show(self.overview());
+        self.warn(run);
+    }
 
+    fn warn(&self, run: &mut Run) {
+        let is_broad =
+            |group: &Group| group.ours().n_calls as f64 > BROAD * group.ours().n_genes as f64;
+        if let Some(place) = self.place(is_broad) {
+            run.warn(format!(
+                "The condition changes many genes{place}. Those changes stay in the counts as noise when labels are \
+                 shuffled, so the power on thinned genes is understated."
+            ));
+        }
+        let has_only_calls = |group: &Group| {
+            let genes = &group.ours().reference_genes;
+            !genes.is_empty() && genes.iter().all(|gene| gene.is_called[1])
+        };
+        if let Some(place) = self.place(has_only_calls) {
+            run.warn(format!(
+                "The reference calls every gene that it lists{place}, and other genes are not scored. Give its whole table to measure false calls."
+            ));
+        }
         let n_parts = self.options.parts.n_parts;
         if let Some(place) =
             self.place(|group| group.ours().replication.between_parts.runs.is_empty())
@@ -75,7 +97,7 @@ impl Evidence<'_> {
             (
                 Trust::BigEnough,
                 "is big enough to trust",
-                "changes of the planted size would be found, and the share of false calls is held",
+                "most changes of the planted size would be found, and the share of false calls is held",
             ),
             (
                 Trust::StrongestOnly,
@@ -192,18 +214,20 @@ impl Evidence<'_> {
         let confirmed = |method: &Agreements| {
             method
                 .confirmed_share()
-                .map_or("makes no call".into(), |share| {
-                    format!("has {} of its calls confirmed", text::percent(share))
-                })
+                .map_or("none".into(), text::percent)
         };
-        let found = ours.recovery().power().map_or(String::new(), |power| {
-            format!(" and finds {} of the reference's", text::percent(power))
+        let found = ours.recovery().power().map(|power| {
+            format!(
+                " screplica finds {} of the reference's calls.",
+                text::percent(power)
+            )
         });
         Some(format!(
-            "Against the reference, screplica {}{found}; plain pseudobulk {}, and the t-test {}.",
+            "The reference confirms {} of screplica's calls, {} of plain pseudobulk's and {} of the t-test's.{}",
             confirmed(&ours),
             confirmed(&pseudobulk),
             confirmed(&naive),
+            found.unwrap_or_default(),
         ))
     }
 

@@ -175,7 +175,12 @@ impl Analysis<'_> {
         let names = sides
             .iter()
             .map(|side| side.map_or("within pairs", |arm| self.study.arm_name(arm)));
-        let title = format!("Factor {number}: r = {:.2}", factor.imbalance);
+        let kept = if factor.follows_condition {
+            ", kept"
+        } else {
+            ""
+        };
+        let title = format!("Factor {number}: r = {:.2}{kept}", factor.imbalance);
         let strength = format!("{} × the usual variance", text::number(factor.strength));
         let chart = Chart::new(
             title,

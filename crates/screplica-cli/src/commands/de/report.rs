@@ -76,7 +76,8 @@ impl Analysis<'_> {
                 format!(
                     "Ways in which donors differ across many genes, which no covariate describes ({} found; the strongest \
                      are shown). One that is uneven between the arms, with r far from 0, would pass for an effect, so the \
-                     test discounts differences along it.",
+                     test discounts differences along it. One marked “kept” parts the arms beyond chance: it is taken for \
+                     the effect itself, and is not discounted.",
                     count(factors.len())
                 ),
             );

@@ -237,6 +237,6 @@ fn record(group: &Group) -> serde_json::Value {
         "subsamples": group.expression.n_subsamples,
         "permutations": group.expression.n_permutations,
         "broad_effect": group.expression.broad_effect,
-        "hidden_factors": factors.map(|factor| json!({ "strength": factor.strength, "imbalance": factor.imbalance })).collect::<Vec<_>>(),
+        "hidden_factors": factors.map(|factor| json!({ "strength": factor.strength, "imbalance": factor.imbalance, "follows_condition": factor.follows_condition })).collect::<Vec<_>>(),
     })
 }
