@@ -16,11 +16,16 @@ use screplica_benches::peer::{Peer, Session};
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 const FDR: f64 = 0.05;
-const N_GENES: usize = 2000;
 const CELLS_PER_DONOR: usize = 40;
 
 #[derive(Parser)]
 struct Args {
+    /// A few large effects that every case shows, as with sex; or many small, uneven ones, as with age.
+    #[arg(value_parser = ["strong", "weak"])]
+    signal: String,
+    /// The number of genes. A cell has as many counts.
+    #[arg(long, default_value_t = 500)]
+    genes: usize,
     /// The sizes of cohort. Four cohorts of 12 or 240 are a study of 50 or 960 split four ways.
     #[arg(long, value_delimiter = ',', default_value = "10,12,50,240,960")]
     donors: Vec<usize>,
@@ -31,7 +36,7 @@ struct Args {
     #[arg(long, default_value_t = 0.0)]
     imbalance: f64,
     /// The most populations in a row. Large cohorts get fewer: about 200 / donors.
-    #[arg(long, default_value_t = 10)]
+    #[arg(long, default_value_t = 3)]
     populations: usize,
     #[arg(long, default_value_t = 2027)]
     seed: u64,
@@ -61,38 +66,39 @@ fn main() -> Outcome<()> {
         "| Signal | Donors | Cohorts | Method | FDR | Power | AUC | Four-way MCC |\n{}|",
         "|---".repeat(8)
     );
-    for (signal, biology) in [
-        ("strong", SimulatedStudyOptions::strong()),
-        ("weak", SimulatedStudyOptions::weak()),
-    ] {
-        for &n_donors in &args.donors {
-            let mut scores = vec![[Agreements::default(), Agreements::default()]; methods.len()];
-            for population in 0..(200 / n_donors).min(args.populations).max(1) {
-                let options = SimulatedStudyOptions {
-                    n_donors: 4 * n_donors,
-                    n_cells: 4 * n_donors * CELLS_PER_DONOR,
-                    n_genes: N_GENES,
-                    n_types: 1,
-                    factor_imbalance: args.imbalance,
-                    seed: Seed(args.seed).named(signal).nth(n_donors).nth(population),
-                    ..biology.clone()
-                };
-                measure(&options, &methods, &mut scores)?;
-            }
-            for (method, [with_truth, between]) in methods.iter().zip(scores) {
-                let truth = with_truth.recovery();
-                let [fdr, power, auc, mcc] = [
-                    truth.fdr(),
-                    truth.power(),
-                    truth.auc(),
-                    between.matthews_correlation(),
-                ]
-                .map(|x| x.unwrap_or(f64::NAN));
-                let (name, n_cohorts) = (method.name(), truth.runs.len());
-                println!(
-                    "| {signal} | {n_donors} | {n_cohorts} | {name} | {fdr:.3} | {power:.3} | {auc:.3} | {mcc:.3} |"
-                );
-            }
+    let signal = args.signal.as_str();
+    let biology = match signal {
+        "strong" => SimulatedStudyOptions::strong(),
+        _ => SimulatedStudyOptions::weak(),
+    };
+    for &n_donors in &args.donors {
+        let mut scores = vec![[Agreements::default(), Agreements::default()]; methods.len()];
+        for population in 0..(200 / n_donors).min(args.populations).max(1) {
+            let options = SimulatedStudyOptions {
+                n_donors: 4 * n_donors,
+                n_cells: 4 * n_donors * CELLS_PER_DONOR,
+                n_genes: args.genes,
+                depth: args.genes as f64,
+                n_types: 1,
+                factor_imbalance: args.imbalance,
+                seed: Seed(args.seed).named(signal).nth(n_donors).nth(population),
+                ..biology.clone()
+            };
+            measure(&options, &methods, &mut scores)?;
+        }
+        for (method, [with_truth, between]) in methods.iter().zip(scores) {
+            let truth = with_truth.recovery();
+            let [fdr, power, auc, mcc] = [
+                truth.fdr(),
+                truth.power(),
+                truth.auc(),
+                between.matthews_correlation(),
+            ]
+            .map(|x| x.unwrap_or(f64::NAN));
+            let (name, n_cohorts) = (method.name(), truth.runs.len());
+            println!(
+                "| {signal} | {n_donors} | {n_cohorts} | {name} | {fdr:.3} | {power:.3} | {auc:.3} | {mcc:.3} |"
+            );
         }
     }
     Ok(())
