@@ -36,7 +36,13 @@ const TESTS: [(&str, &dyn BlockTest); 16] = [
             detection_rate: true,
         },
     ),
-    ("moderated", &stats::ModeratedT { trend: true }),
+    (
+        "moderated",
+        &stats::ModeratedT {
+            trend: true,
+            robust: true,
+        },
+    ),
     (
         "mixed",
         &stats::MixedModel {

@@ -22,6 +22,8 @@ pub(crate) struct Ranks {
     n_entries: usize,
     scratch: Vec<Entry>,
     starts: Vec<u32>,
+    /// For each group, the sum of the starts and ends of its entries' ties, and their number.
+    totals: Vec<[u64; 2]>,
 }
 
 impl Ranks {
@@ -30,6 +32,7 @@ impl Ranks {
         Self {
             zeros: sizes.clone(),
             doubled_sums: vec![0; sizes.len()],
+            totals: vec![[0; 2]; sizes.len()],
             sizes,
             tie_cubes: 0,
             entries: Vec::new(),
@@ -99,20 +102,22 @@ impl Ranks {
         if self.entries.len() < at_most {
             self.entries.resize(at_most, Entry::default());
         }
-        self.zeros.copy_from_slice(&self.sizes);
-        let (entries, zeros) = (&mut self.entries[..], &mut self.zeros[..]);
+        let entries = &mut self.entries[..];
         let (mut n, mut least, mut most) = (0, u64::MAX, 0);
         for (value, group) in values {
             let entry = Entry::new(value, group);
             (least, most) = (least.min(entry.key), most.max(entry.key));
-            zeros[group] -= 1;
             entries[n] = entry;
             n += 1;
         }
         if least < Entry::ZERO {
             self.entries.truncate(n);
-            for (group, zeros) in self.zeros.iter_mut().enumerate() {
-                n += std::mem::take(zeros);
+            let mut zeros = self.sizes.clone();
+            self.entries
+                .iter()
+                .for_each(|entry| zeros[entry.group as usize] -= 1);
+            for (group, zeros) in zeros.into_iter().enumerate() {
+                n += zeros;
                 self.entries.resize(n, Entry::new(0.0, group));
             }
             most = most.max(Entry::ZERO);
@@ -135,23 +140,21 @@ impl Ranks {
                 start
             }));
 
-        let n_zeros = self.zeros.iter().sum::<usize>() as u64;
-        for ((sum, &size), &zeros) in self
-            .doubled_sums
-            .iter_mut()
-            .zip(&self.sizes)
-            .zip(&self.zeros)
-        {
-            *sum = zeros as u64 * (n_zeros + 1) + (size - zeros) as u64 * (2 * n_zeros + 1);
-        }
-        let sums = &mut self.doubled_sums[..];
+        let n_zeros = (self.n_values() - entries.len()) as u64;
+        let totals = &mut self.totals[..];
         let (mut end, mut cubes) = (entries.len() as u64, u128::from(n_zeros).pow(3));
         for (at, (entry, &start)) in entries.iter().zip(&self.starts).enumerate().rev() {
-            let start = u64::from(start);
-            sums[entry.group as usize] += start + end;
+            let (start, [sum, count]) = (u64::from(start), &mut totals[entry.group as usize]);
+            (*sum, *count) = (*sum + start + end, *count + 1);
             cubes += u128::from((end - start).pow(2));
             end = std::hint::select_unpredictable(start == at as u64, start, end);
         }
         self.tie_cubes = cubes;
+        for (group, [sum, count]) in totals.iter_mut().map(std::mem::take).enumerate() {
+            let zeros = self.sizes[group] - count as usize;
+            self.zeros[group] = zeros;
+            self.doubled_sums[group] =
+                zeros as u64 * (n_zeros + 1) + count * (2 * n_zeros + 1) + sum;
+        }
     }
 }

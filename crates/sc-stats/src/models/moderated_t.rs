@@ -47,11 +47,17 @@ use samples::Samples;
 pub struct ModeratedT {
     /// Whether the prior variance follows a trend on abundance. By default, yes; otherwise it is constant.
     pub trend: bool,
+    /// Whether moderation may only raise a gene's variance. By default, yes: where most genes are
+    /// alike, the prior is so strong that one with an extreme donor would pass for a steady one.
+    pub robust: bool,
 }
 
 impl Default for ModeratedT {
     fn default() -> Self {
-        Self { trend: true }
+        Self {
+            trend: true,
+            robust: true,
+        }
     }
 }
 
@@ -94,7 +100,9 @@ impl BlockTest for ModeratedT {
                     .map(|fit| fit.map_or(f64::NAN, |fit| fit.abundance))
                     .collect();
                 let moderated = moderate(&estimates, self.trend.then_some(&abundances))?;
-                let verdict = |(fit, moderated): (Result<GeneFit, _>, _)| fit?.verdict(moderated);
+                let verdict = |(fit, moderated): (Result<GeneFit, _>, _)| {
+                    fit?.verdict(moderated, self.robust)
+                };
                 Ok(fits.into_iter().zip(moderated).map(verdict).collect())
             })
         })
@@ -112,10 +120,11 @@ struct GeneFit {
 }
 
 impl GeneFit {
-    fn verdict(self, moderated: Option<(f64, f64)>) -> Verdict {
+    fn verdict(self, moderated: Option<(f64, f64)>, robust: bool) -> Verdict {
         let (t, freedom) = moderated.ok_or(Untestable::NoVariance)?;
         let effect = self.estimate.effect;
-        let most = effect.abs() / self.least_variance.sqrt();
+        let own = self.estimate.variance / self.estimate.information;
+        let most = effect.abs() / self.least_variance.max(f64::from(robust) * own).sqrt();
         let statistic = t.abs().min(most).copysign(t);
         Ok(Outcome {
             effect,

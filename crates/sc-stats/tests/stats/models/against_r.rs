@@ -31,7 +31,13 @@ fn every_model_matches_r() {
         },
     ];
     let replicated: [(&str, &dyn BlockTest); 3] = [
-        ("moderated", &ModeratedT::default()),
+        (
+            "moderated",
+            &ModeratedT {
+                trend: true,
+                robust: false,
+            },
+        ),
         ("mixed", &MixedModel::default()),
         (
             "intercept",

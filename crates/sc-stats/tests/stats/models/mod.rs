@@ -5,6 +5,7 @@ mod calibration;
 mod designs;
 mod distributions;
 mod edges;
+mod replicates;
 
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
@@ -50,7 +51,13 @@ const FIRST: &[Comparison] = &[Comparison::Rest(0)];
 
 fn all_tests() -> impl Iterator<Item = (&'static str, &'static dyn BlockTest)> {
     let replicated: [(_, &dyn BlockTest); 2] = [
-        ("moderated", &ModeratedT { trend: true }),
+        (
+            "moderated",
+            &ModeratedT {
+                trend: true,
+                robust: true,
+            },
+        ),
         (
             "mixed",
             &MixedModel {

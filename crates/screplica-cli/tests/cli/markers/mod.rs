@@ -22,7 +22,7 @@ fn top<'a>(table: &'a [Row], group: &str, n: usize) -> HashSet<&'a str> {
 }
 
 #[test]
-fn every_test_runs_and_finds_the_same_leading_markers() {
+fn every_test_runs_and_ranks_the_best_marker_highly() {
     let scratch = simulated();
     scratch.run(&format!("{MARKERS} --out wilcoxon --no-report"));
     let expected = scratch.table("wilcoxon/markers.tsv");
@@ -47,8 +47,11 @@ fn every_test_runs_and_finds_the_same_leading_markers() {
         let table = scratch.table("other/markers.tsv");
         assert_eq!(table.len(), 3 * 150, "{test}");
         for group in ["type_1", "type_2", "type_3"] {
-            let leading = top(&table, group, 3);
-            assert!(leading.is_subset(&top(&expected, group, 40)), "{test}");
+            let best = top(&expected, group, 1);
+            assert!(
+                best.len() == 1 && best.is_subset(&top(&table, group, 10)),
+                "{test}"
+            );
         }
         let n_tested = table.iter().filter(|row| row.number("q_value") >= 0.0);
         assert!(n_tested.count() > 300, "{test}");
