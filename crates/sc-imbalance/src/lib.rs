@@ -1,1 +1,55 @@
-//! Imbalance diagnosis and perturbation experiments for data integration.
+//! What unequal cell types do to the integration of batches.
+//!
+//! An [`Integrator`] turns batches into one embedding: [`Harmony`], [`MutualNeighbors`], [`Uncorrected`]
+//! or your own. [`run_experiment`] balances the batches, takes one type out of one batch, and measures
+//! what each method loses; [`analyze`] tests the losses. [`diagnose`] checks one data set before and
+//! after its integration.
+//!
+//! ```
+//! use sc_core::Silent;
+//! use sc_imbalance::{Arm, Harmony, Measure, Metadata, Plan, PlanOptions, run_experiment};
+//! use sc_sim::{SimulatedBatches, SimulatedBatchesOptions};
+//!
+//! let cells = ndarray::Array2::from_elem((3, 2), 40);
+//! let data = SimulatedBatches::new(&SimulatedBatchesOptions { cells, relatives: vec![], ..Default::default() })?;
+//! let (batches, types) = (data.cells().labels("batch")?, data.cells().labels("cell_type")?);
+//! let metadata = Metadata { types: Some(&types), ..Metadata::new(data.cells().ids(), data.genes(), &batches) };
+//!
+//! let plan = Plan::draw(&batches, &types, &PlanOptions { n_replicates: 1, ..Default::default() })?;
+//! let experiment = run_experiment(&data, &metadata, &plan, &[&Harmony::default()], &Default::default(), &Silent)?;
+//! assert!(experiment.scores(0, Arm::Control, 0).get(Measure::KnnF1, None) > Some(0.9));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod analysis;
+mod diagnose;
+mod error;
+mod experiment;
+mod harmony;
+mod integrator;
+mod measures;
+mod metadata;
+mod mnn;
+mod pseudotime;
+mod relatedness;
+
+pub use analysis::{
+    Analysis, AnovaRow, AnovaTerm, ArmTest, InducedMerge, MarkerStability, Predictor, Relation,
+    Scope, SignedRank, analyze, repeated_measures_anova, signed_rank,
+};
+pub use diagnose::{
+    Assessment, Composition, DiagnoseOptions, Diagnosis, Merge, Reference, Risk, Split,
+    TypeBalance, TypeSource, diagnose,
+};
+pub use error::{Error, Result};
+pub use experiment::{
+    Arm, Experiment, ExperimentOptions, Plan, PlanOptions, Pool, Replicate, Run, RunCells,
+    RunStore, run_experiment,
+};
+pub use harmony::Harmony;
+pub use integrator::{Cells, Integrator, Uncorrected};
+pub use measures::{Measure, Scores, kendall};
+pub use metadata::{Metadata, Pipeline};
+pub use mnn::MutualNeighbors;
+pub use pseudotime::{PseudotimeOptions, diffusion_pseudotime};
+pub use relatedness::{Relative, nearest_relatives};

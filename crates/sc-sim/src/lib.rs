@@ -14,12 +14,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batches;
 mod error;
 mod names;
 mod profile;
 mod scenario;
 mod study;
 
+pub use batches::{SimulatedBatches, SimulatedBatchesOptions};
 pub use error::{Error, Result};
 pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
 pub use study::{SimulatedStudy, SimulatedStudyOptions};

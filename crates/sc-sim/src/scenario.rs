@@ -154,6 +154,21 @@ impl Scenario {
             },
         },
         Self {
+            name: "batches",
+            description: "Three shifted batches with equal numbers of six types, two of them close relatives",
+            build: crate::batches::scenarios::balanced,
+        },
+        Self {
+            name: "imbalanced-batches",
+            description: "The same, but the two relatives never share a batch, and one batch has little of a third type",
+            build: crate::batches::scenarios::imbalanced,
+        },
+        Self {
+            name: "trajectory",
+            description: "Three shifted batches along one path, whose six stages are the types",
+            build: crate::batches::scenarios::trajectory,
+        },
+        Self {
             name: "atlas",
             description: "100,000 cells, 20,000 genes, 40 donors and 10 types, for benchmarks",
             build: |size| study(size, SimulatedStudyOptions::atlas()),

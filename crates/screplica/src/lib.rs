@@ -14,6 +14,8 @@
 pub mod agreement;
 #[cfg(feature = "io")]
 pub mod dataset;
+#[cfg(all(feature = "imbalance", feature = "io"))]
+pub mod integration;
 #[cfg(all(feature = "cluster", feature = "metrics"))]
 pub mod scoring;
 

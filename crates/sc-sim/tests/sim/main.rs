@@ -1,3 +1,4 @@
 //! The simulators hold the truth that they declare.
 
+mod batches;
 mod study;

@@ -5,6 +5,7 @@ mod cluster;
 mod de;
 mod demo;
 mod dropout;
+mod imbalance;
 mod inspect;
 mod markers;
 mod metrics;
@@ -42,6 +43,7 @@ commands! {
     Markers => markers,
     Cluster => cluster,
     Metrics => metrics,
+    Imbalance => imbalance,
     Dropout => dropout,
     Simulate => simulate,
 }

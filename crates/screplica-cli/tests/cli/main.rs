@@ -7,6 +7,7 @@ mod conventions;
 mod de;
 mod dropout;
 mod formats;
+mod imbalance;
 mod inspect;
 mod markers;
 mod metrics;

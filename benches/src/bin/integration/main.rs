@@ -1,0 +1,52 @@
+//! Integrators and pseudotime against their peers, and the cost of imbalance on simulations.
+//!
+//! The peers run through `benches/integration_peers.py`. Real data are found through `SCREPLICA_REFERENCE_DIR`.
+
+mod finding;
+mod peers;
+mod sample;
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+struct Args {
+    what: What,
+    /// The number of seeds, from 100 up; lower ones were used in tuning
+    #[arg(long, default_value_t = 5)]
+    seeds: u64,
+    /// The Python that has the peer
+    #[arg(long, default_value = "python")]
+    python: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum What {
+    /// Harmony against harmonypy, on real data
+    Harmony,
+    /// The same on 100,000 simulated cells, timed
+    Speed,
+    /// Mutual nearest neighbours against mnnpy
+    Mnn,
+    /// Diffusion pseudotime against scanpy
+    Pseudotime,
+    /// The loss of F1 against the distance to a planted relative
+    Finding,
+}
+
+fn main() -> Result<()> {
+    let Args {
+        what,
+        seeds,
+        python,
+    } = Args::parse();
+    let seeds = 100..100 + seeds;
+    match what {
+        What::Harmony => peers::harmony(&python, seeds),
+        What::Speed => peers::speed(&python),
+        What::Mnn => peers::mnn(&python, seeds),
+        What::Pseudotime => peers::pseudotime(&python, seeds),
+        What::Finding => finding::run(seeds),
+    }
+}

@@ -1,0 +1,168 @@
+//! Which types merged, and which markers moved, over the runs of an experiment.
+
+use std::collections::BTreeMap;
+
+use ndarray::Array1;
+use sc_core::LogP;
+use sc_stats::tail;
+
+use crate::metadata::{known, mean};
+use crate::{Arm, Experiment};
+
+/// How much of one type lay in another's clusters when some type was perturbed, and in the paired controls.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct InducedMerge {
+    /// The method.
+    pub method: usize,
+    /// The arm.
+    pub arm: Arm,
+    /// The type that was perturbed.
+    pub perturbed_type: usize,
+    /// The type whose cells are counted.
+    pub cell_type: usize,
+    /// The type that leads their clusters.
+    pub merged_into: usize,
+    /// The number of replicates that perturbed that type.
+    pub n_replicates: usize,
+    /// The mean share of its cells in those clusters.
+    pub share: f64,
+    /// The same in the controls.
+    pub control_share: f64,
+    /// The runs in which that share was over half.
+    pub n_merged: usize,
+    /// The same of the controls.
+    pub n_control_merged: usize,
+    /// The paired t-test of the share against the controls', unadjusted. One replicate gives none.
+    pub log_p: Option<LogP>,
+}
+
+impl InducedMerge {
+    /// Whether the perturbation added at least 15% of the type's cells to the other's clusters, with
+    /// p below 0.05 if there is one: close relatives merge and part by chance in controls too.
+    pub fn is_induced(&self) -> bool {
+        self.share - self.control_share >= 0.15 && self.log_p.is_none_or(|log_p| log_p.p() < 0.05)
+    }
+}
+
+/// The pairs that hold 1% of a type's cells in either arm, from the largest rise down.
+pub(super) fn merges(experiment: &Experiment) -> Vec<InducedMerge> {
+    let mut merges = Vec::new();
+    for perturbed_type in experiment.used_types() {
+        let replicates = experiment.replicates_of(perturbed_type);
+        for (method, arm) in
+            (0..experiment.methods.len()).flat_map(|method| Arm::PERTURBED.map(|arm| (method, arm)))
+        {
+            let n = replicates.len();
+            let mut shares = BTreeMap::<(usize, usize), [Array1<f64>; 2]>::new();
+            for (side, arm) in [arm, Arm::Control].into_iter().enumerate() {
+                for (at, &replicate) in replicates.iter().enumerate() {
+                    for &(from, into, share) in &experiment.scores(replicate, arm, method).merges {
+                        let sides = shares
+                            .entry((from, into))
+                            .or_insert_with(|| [n; 2].map(Array1::zeros));
+                        sides[side][at] = share;
+                    }
+                }
+            }
+            for ((cell_type, merged_into), sides) in shares {
+                let [share, control_share] = sides.each_ref().map(|side| side.sum() / n as f64);
+                let [n_merged, n_control_merged] = sides
+                    .each_ref()
+                    .map(|side| side.iter().filter(|&&share| share > 0.5).count());
+                if share.max(control_share) >= 0.01 {
+                    let log_p = paired_t(&(&sides[0] - &sides[1]));
+                    merges.push(InducedMerge {
+                        method,
+                        arm,
+                        perturbed_type,
+                        cell_type,
+                        merged_into,
+                        n_replicates: n,
+                        share,
+                        control_share,
+                        n_merged,
+                        n_control_merged,
+                        log_p,
+                    });
+                }
+            }
+        }
+    }
+    merges.sort_by(|a, b| (b.share - b.control_share).total_cmp(&(a.share - a.control_share)));
+    merges
+}
+
+fn paired_t(changes: &Array1<f64>) -> Option<LogP> {
+    let n = changes.len() as f64;
+    // The floor keeps changes that are all alike from dividing by zero.
+    (n > 1.0).then(|| {
+        tail::student_t(
+            changes.sum() / n.sqrt() / changes.std(1.0).max(1e-9),
+            n - 1.0,
+        )
+    })
+}
+
+/// How steady one marker's best rank is over the runs of one arm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MarkerStability {
+    /// The gene's position.
+    pub gene: usize,
+    /// The type it marks.
+    pub cell_type: usize,
+    /// The method.
+    pub method: usize,
+    /// The arm.
+    pub arm: Arm,
+    /// Its mean best rank.
+    pub mean_rank: f64,
+    /// The sample standard deviation of that rank: the paper's perturbation score.
+    pub deviation: Option<f64>,
+    /// The type whose perturbation moves it furthest from its controls, if any moves it.
+    pub most_moved_by: Option<usize>,
+}
+
+pub(super) fn marker_stability(experiment: &Experiment) -> Vec<MarkerStability> {
+    let n = experiment.plan.replicates.len();
+    let by_type: Vec<_> = (experiment.used_types().into_iter())
+        .map(|one| (one, experiment.replicates_of(one)))
+        .collect();
+    let mut rows = Vec::new();
+    for (marker, &(gene, cell_type)) in experiment.markers.iter().enumerate() {
+        for (method, arm) in
+            (0..experiment.methods.len()).flat_map(|method| Arm::ALL.map(|arm| (method, arm)))
+        {
+            let rank = |replicate, arm| {
+                f64::from(experiment.scores(replicate, arm, method).marker_ranks[marker])
+            };
+            let mean_rank = mean((0..n).map(|replicate| rank(replicate, arm)));
+            let squares: f64 = (0..n)
+                .map(|replicate| (rank(replicate, arm) - mean_rank).powi(2))
+                .sum();
+            let moves = by_type.iter().map(|(one, replicates)| {
+                (
+                    *one,
+                    mean(
+                        replicates
+                            .iter()
+                            .map(|&at| rank(at, arm) - rank(at, Arm::Control)),
+                    )
+                    .abs(),
+                )
+            });
+            let furthest = moves
+                .filter(|moved| moved.1 > 0.0)
+                .max_by(|a, b| a.1.total_cmp(&b.1));
+            rows.push(MarkerStability {
+                gene,
+                cell_type,
+                method,
+                arm,
+                mean_rank,
+                deviation: known((squares / (n - 1) as f64).sqrt()),
+                most_moved_by: furthest.map(|moved| moved.0),
+            });
+        }
+    }
+    rows
+}

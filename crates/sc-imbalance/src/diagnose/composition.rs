@@ -1,0 +1,130 @@
+//! How unevenly the types are spread over the batches.
+
+use ndarray::{Array2, Axis};
+use sc_core::{Labels, LogP};
+use sc_stats::tail;
+
+use crate::Relative;
+use crate::integrator::unit_rows;
+use crate::metadata::cross_counts;
+
+/// A type is uneven if its share of some batch is this many times that of another.
+const UNEVEN_RATIO: f64 = 3.0;
+
+/// The chance that any type of truly equal batches is called uneven is at most about this.
+const ERROR_RATE: f64 = 0.05;
+
+/// Why an integration may harm a type, from the gravest reason down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Risk {
+    /// It is in one batch only, so its mixing cannot be assessed.
+    OneBatch,
+    /// Some batch lacks it, and its shares differ by more than chance.
+    Missing,
+    /// Its shares differ threefold, and by more than chance.
+    Uneven,
+    /// Its shares differ threefold, but its cells are too few to say that they truly do.
+    Unclear,
+    /// Its shares differ less than threefold.
+    Even,
+}
+
+impl Risk {
+    /// Its name in tables.
+    pub fn name(self) -> &'static str {
+        ["one_batch", "missing", "uneven", "unclear", "even"][self as usize]
+    }
+
+    /// Whether the type is at risk.
+    pub fn is_high(self) -> bool {
+        self <= Self::Uneven
+    }
+}
+
+/// How one type is spread over the batches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TypeBalance {
+    /// The number of batches that have it.
+    pub n_batches: usize,
+    /// Its least share of a batch.
+    pub least_share: f64,
+    /// Its greatest.
+    pub greatest_share: f64,
+    /// The chi-square test that all its shares are equal.
+    pub log_p: LogP,
+    /// The verdict.
+    pub risk: Risk,
+    /// The type that it is most likely to be merged with.
+    pub relative: Option<Relative>,
+}
+
+/// The types of each batch, and the imbalance in three numbers (Maan et al. 2024).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Composition {
+    /// Types × batches: the number of cells.
+    pub counts: Array2<usize>,
+    /// The share of types that every batch has.
+    pub shared_types: f64,
+    /// The mean cosine distance between the proportions of two different batches.
+    pub proportion_distance: f64,
+    /// The population standard deviation of the batches' sizes, over their mean.
+    pub size_variation: f64,
+    /// Each type's spread.
+    pub types: Vec<TypeBalance>,
+}
+
+impl Composition {
+    /// Takes labels of which every level has cells.
+    pub(super) fn of(types: &Labels, batches: &Labels, relatives: &[Option<Relative>]) -> Self {
+        let counts = cross_counts(types, batches);
+        let (n_types, n_batches) = counts.dim();
+        let cells = counts.mapv(|count| count as f64);
+        let sizes = cells.sum_axis(Axis(0));
+        let balance = |(own, &relative): (ndarray::ArrayView1<'_, f64>, _)| {
+            let (shares, overall) = (&own / &sizes, own.sum() / sizes.sum());
+            let (least_share, greatest_share) = shares
+                .fold((1.0_f64, 0.0_f64), |(low, high), &x| {
+                    (low.min(x), high.max(x))
+                });
+            let statistic = ((shares - overall).pow2() * &sizes).sum()
+                / (overall * (1.0 - overall)).max(f64::MIN_POSITIVE);
+            let log_p = tail::chi_square(statistic, (n_batches - 1) as f64);
+            let n_batches = own.iter().filter(|&&count| count > 0.0).count();
+            let risk = match n_batches {
+                1 => Risk::OneBatch,
+                _ if greatest_share < UNEVEN_RATIO * least_share => Risk::Even,
+                _ if log_p.p() > ERROR_RATE / n_types as f64 => Risk::Unclear,
+                _ if least_share == 0.0 => Risk::Missing,
+                _ => Risk::Uneven,
+            };
+            TypeBalance {
+                n_batches,
+                least_share,
+                greatest_share,
+                log_p,
+                risk,
+                relative,
+            }
+        };
+        let types: Vec<TypeBalance> = cells
+            .rows()
+            .into_iter()
+            .zip(relatives)
+            .map(balance)
+            .collect();
+        // The squared length of a sum of unit vectors is the sum of their cosines, each with itself included.
+        let all: Vec<usize> = (0..n_batches).collect();
+        let cosines = unit_rows(cells.t(), &all).sum_axis(Axis(0)).pow2().sum() - n_batches as f64;
+        Self {
+            shared_types: types
+                .iter()
+                .filter(|one| one.n_batches == n_batches)
+                .count() as f64
+                / n_types as f64,
+            proportion_distance: (1.0 - cosines / (n_batches * (n_batches - 1)) as f64).max(0.0),
+            size_variation: sizes.std(0.0) * n_batches as f64 / sizes.sum(),
+            counts,
+            types,
+        }
+    }
+}

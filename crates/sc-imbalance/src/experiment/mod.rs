@@ -1,0 +1,208 @@
+//! The perturbation experiment of Maan et al. (2024).
+//!
+//! Each run takes its cells from a [`Plan`], finds their principal components, hands them to every
+//! method, and [scores](Measure) each embedding. Runs are independent and go in parallel, one to a thread.
+
+mod plan;
+mod pool;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use sc_core::{CellSource, Labels, Progress, Seed};
+use sc_metrics::{Contingency, Weighting};
+
+use crate::error::require;
+use crate::integrator::{check_names, integrate};
+use crate::measures::{Scorer, choose_markers};
+use crate::{
+    Error, Integrator, Measure, Metadata, Pipeline, Relative, Result, Scores, nearest_relatives,
+};
+pub use plan::{Arm, Plan, PlanOptions, Replicate, Run};
+pub use pool::{Pool, RunCells};
+
+/// Keeps the scores of finished runs, so that an experiment can be resumed.
+pub trait RunStore: Sync {
+    /// The scores of a method in a run, if they were saved for these same cells and options.
+    fn load(&self, run: Run, method: &dyn Integrator) -> Option<Scores>;
+
+    /// Saves them. It is called from several threads.
+    ///
+    /// # Errors
+    /// The store's own, which end the experiment.
+    fn save(&self, run: Run, method: &dyn Integrator, scores: &Scores) -> Result<()>;
+}
+
+/// The options of [`run_experiment`].
+#[derive(Clone, Copy, Default)]
+pub struct ExperimentOptions<'a> {
+    /// The steps before and after each integration.
+    pub pipeline: Pipeline,
+    /// The type at which pseudotime starts. By default, the first of the commonest in the plan.
+    pub root: Option<&'a str>,
+    /// The seed of the methods, the clusters and the votes. The arms of a replicate share theirs.
+    pub seed: Seed,
+    /// Where finished runs are kept and looked for.
+    pub store: Option<&'a dyn RunStore>,
+}
+
+/// The scores of every method in every run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Experiment {
+    /// The runs' cells and targets.
+    pub plan: Plan,
+    /// The methods' names.
+    pub methods: Vec<String>,
+    /// The names of the types, left out or not.
+    pub types: Vec<String>,
+    /// The names of the batches.
+    pub batches: Vec<String>,
+    /// Each type's nearest relative, before any perturbation or integration.
+    pub relatives: Vec<Option<Relative>>,
+    /// The marker genes that are followed: each one's position, and the type it marks.
+    pub markers: Vec<(usize, usize)>,
+    /// The type at which pseudotime starts.
+    pub root: usize,
+    /// By run, then by method.
+    scores: Vec<Vec<Scores>>,
+}
+
+impl Experiment {
+    /// The scores of one method in one run.
+    pub fn scores(&self, replicate: usize, arm: Arm, method: usize) -> &Scores {
+        &self.scores[Run { replicate, arm }.number() - 1][method]
+    }
+
+    /// The types that take part.
+    pub fn used_types(&self) -> Vec<usize> {
+        (0..self.types.len())
+            .filter(|&one| self.plan.quotas[one] > 0)
+            .collect()
+    }
+}
+
+/// Scores every method in every run of a plan. The [crate's front page](crate) has an example.
+///
+/// # Errors
+/// If the plan or the labels do not fit the cells, an option is out of range, or a method fails.
+pub fn run_experiment(
+    source: &dyn CellSource,
+    metadata: &Metadata<'_>,
+    plan: &Plan,
+    methods: &[&dyn Integrator],
+    options: &ExperimentOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<Experiment> {
+    require(!methods.is_empty(), "number of methods", 0, "1 or more")?;
+    check_names(methods)?;
+    let pool = Pool::read(source, metadata, plan, progress)?;
+    let root = find_root(pool.types, plan, options.root)?;
+    let everything = pool.select(plan.pool.clone(), &options.pipeline)?;
+    let relatives = nearest_relatives(
+        everything.components.view(),
+        &everything.types,
+        &everything.batches,
+    )?;
+    let markers = choose_markers(&everything, metadata.genes, &options.pipeline)?;
+    drop(everything);
+
+    let score_run = |run: Run| {
+        let stored = |&method: &&dyn Integrator| options.store?.load(run, method);
+        let mut scores: Vec<Option<Scores>> = methods.iter().map(stored).collect();
+        if scores.iter().any(Option::is_none) {
+            let seed = options.seed.named("runs").nth(run.replicate);
+            let cells = pool.prepare(run, &options.pipeline)?;
+            let scorer = Scorer::new(&cells, &markers, root, &options.pipeline, seed)?;
+            for (scores, &method) in scores
+                .iter_mut()
+                .zip(methods)
+                .filter(|(scores, _)| scores.is_none())
+            {
+                let embedding = integrate(
+                    method,
+                    &cells.for_method(metadata.genes, Some(run)),
+                    seed.named("method"),
+                )?;
+                let scores = scores.insert(scorer.score(embedding.view())?);
+                options
+                    .store
+                    .map(|store| store.save(run, method, scores))
+                    .transpose()?;
+            }
+        }
+        let mut scores: Vec<Scores> = scores.into_iter().flatten().collect();
+        add_agreement(&mut scores);
+        progress.advance(1);
+        Ok(scores)
+    };
+    let runs: Vec<Run> = plan.runs().collect();
+    progress.begin("Runs", runs.len());
+    Ok(Experiment {
+        scores: one_to_a_thread(&runs, score_run)?,
+        plan: plan.clone(),
+        methods: methods
+            .iter()
+            .map(|method| method.name().to_owned())
+            .collect(),
+        types: pool.types.levels().to_vec(),
+        batches: metadata.batches.levels().to_vec(),
+        relatives,
+        markers,
+        root,
+    })
+}
+
+fn find_root(types: &Labels, plan: &Plan, name: Option<&str>) -> Result<usize> {
+    let commonest = (0..plan.quotas.len())
+        .rev()
+        .max_by_key(|&one| plan.quotas[one]);
+    let Some(name) = name else {
+        return Ok(commonest.expect("a plan has types"));
+    };
+    let root = types.find(name)?;
+    match plan.quotas[root] {
+        0 => Err(Error::Design(format!(
+            "`{name}` is too rare to take part, so pseudotime cannot start there"
+        ))),
+        _ => Ok(root),
+    }
+}
+
+/// Maps runs in order of number, with no more in hand than there are threads, and gives the earliest error.
+fn one_to_a_thread<T: Send>(
+    runs: &[Run],
+    work: impl Fn(Run) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let next = AtomicUsize::new(0);
+    let take = || {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let result = work(*runs.get(index)?);
+        if result.is_err() {
+            next.store(runs.len(), Ordering::Relaxed);
+        }
+        Some((index, result))
+    };
+    let threads = (0..rayon::current_num_threads()).into_par_iter();
+    let mut results: Vec<_> = threads
+        .flat_map_iter(|_| std::iter::from_fn(&take))
+        .collect();
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Gives each method the median ARI between its clusters and each other method's.
+fn add_agreement(scores: &mut [Scores]) {
+    for one in 0..scores.len() {
+        let ari = |other: usize| {
+            let pairs = scores[one].clusters.iter().zip(&scores[other].clusters);
+            Contingency::of(pairs).ari(Weighting::Ordinary)
+        };
+        let mut others: Vec<f64> = (0..scores.len())
+            .filter(|&other| other != one)
+            .map(ari)
+            .collect();
+        if !others.is_empty() {
+            scores[one].set(Measure::MethodAgreement, sc_stats::median(&mut others));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The trait that an integration method implements.
+
+use ndarray::{Array2, ArrayView2, Axis};
+use sc_core::{CellSource, Labels, Seed};
+
+use crate::error::require;
+use crate::{Error, Result};
+
+/// What an [`Integrator`] is given. It never sees the cell types.
+#[derive(Clone, Copy)]
+pub struct Cells<'a> {
+    /// Cells × genes, for methods that start from counts.
+    pub source: &'a dyn CellSource,
+    /// Cells × principal components, uncorrected.
+    pub components: ArrayView2<'a, f64>,
+    /// Each cell's batch.
+    pub batches: &'a Labels,
+    /// Each cell's id.
+    pub ids: &'a [String],
+    /// Each gene's name.
+    pub genes: &'a [String],
+    /// The number of the run, in an experiment.
+    pub run: Option<usize>,
+}
+
+/// A way to place cells of several batches in one embedding.
+///
+/// ```
+/// use ndarray::Array2;
+/// use sc_core::Seed;
+/// use sc_imbalance::{Cells, Integrator, Result};
+///
+/// /// Drops the first component, in the hope that it is the batch.
+/// struct DropFirst;
+///
+/// impl Integrator for DropFirst {
+///     fn name(&self) -> &str {
+///         "drop-first"
+///     }
+///     fn integrate(&self, cells: &Cells<'_>, _: Seed) -> Result<Array2<f64>> {
+///         Ok(cells.components.slice(ndarray::s![.., 1..]).to_owned())
+///     }
+/// }
+///
+/// assert!(DropFirst.at_strength(2.0).is_none());
+/// ```
+pub trait Integrator: Sync {
+    /// Its name in tables and reports.
+    fn name(&self) -> &str;
+
+    /// Cells × dimensions, in the order of `cells`.
+    ///
+    /// # Errors
+    /// The method's own; [`Error::other`] wraps any.
+    fn integrate(&self, cells: &Cells<'_>, seed: Seed) -> Result<Array2<f64>>;
+
+    /// Whatever changes its result, in words. A stored run is used again only if this is the same.
+    fn settings(&self) -> String {
+        String::new()
+    }
+
+    /// The same method correcting `strength` times as hard, if it can be tuned. `strength` is above 0.
+    fn at_strength(&self, _strength: f64) -> Option<Box<dyn Integrator>> {
+        None
+    }
+}
+
+/// No integration: the principal components as they are. Its name is `none`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uncorrected;
+
+impl Integrator for Uncorrected {
+    fn name(&self) -> &str {
+        "none"
+    }
+
+    fn integrate(&self, cells: &Cells<'_>, _: Seed) -> Result<Array2<f64>> {
+        Ok(cells.components.to_owned())
+    }
+}
+
+/// Runs a method, checks what it gives, and names it in any error.
+pub(crate) fn integrate(
+    method: &dyn Integrator,
+    cells: &Cells<'_>,
+    seed: Seed,
+) -> Result<Array2<f64>> {
+    let attempt = || {
+        let embedding = method.integrate(cells, seed)?;
+        check_embedding(embedding.view(), cells.batches.len())?;
+        Ok(embedding)
+    };
+    attempt().map_err(|cause| Error::Method {
+        method: method.name().to_owned(),
+        run: cells.run,
+        cause: Box::new(cause),
+    })
+}
+
+pub(crate) fn check_names(methods: &[&dyn Integrator]) -> Result<()> {
+    let names = Labels::from_names(methods.iter().map(|method| method.name()));
+    match names.counts().iter().position(|&count| count > 1) {
+        Some(name) => Err(Error::Design(format!(
+            "two methods are called `{}`; give each its own name",
+            names.levels()[name]
+        ))),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_embedding(embedding: ArrayView2<'_, f64>, n_cells: usize) -> Result<()> {
+    sc_core::Error::check_length("rows of the embedding", embedding.nrows(), n_cells)?;
+    require(embedding.ncols() > 0, "dimensions", 0, "1 or more")?;
+    match embedding.indexed_iter().find(|(_, x)| !x.is_finite()) {
+        Some(((row, column), x)) => Err(Error::Design(format!(
+            "the embedding holds {x} at row {row}, column {column}; it must be finite"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The cells of each batch that has any, after checking that they fit the embedding.
+pub(crate) fn batch_members(
+    embedding: ArrayView2<'_, f64>,
+    batches: &Labels,
+) -> Result<Vec<Vec<usize>>> {
+    check_embedding(embedding, batches.len())?;
+    let n_unlabelled = batches.n_unlabelled();
+    require(
+        n_unlabelled == 0,
+        "cells without a batch",
+        n_unlabelled,
+        "0",
+    )?;
+    let mut members = batches.members();
+    members.retain(|cells| !cells.is_empty());
+    Ok(members)
+}
+
+/// Some rows, each scaled to length 1 unless it is zero.
+pub(crate) fn unit_rows(points: ArrayView2<'_, f64>, rows: &[usize]) -> Array2<f64> {
+    let mut points = points.select(Axis(0), rows);
+    for mut row in points.rows_mut() {
+        row /= row.dot(&row).sqrt().max(f64::MIN_POSITIVE);
+    }
+    points
+}

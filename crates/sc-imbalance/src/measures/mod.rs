@@ -1,0 +1,145 @@
+//! From an embedding to its [`Scores`].
+
+mod clusters;
+mod correlation;
+mod markers;
+mod measure;
+mod votes;
+
+use ndarray::ArrayView2;
+use sc_cluster::Graph;
+use sc_core::{Block, Labels, Seed};
+use sc_metrics::{MixingOptions, batch_mixing};
+
+use crate::metadata::mean;
+use crate::{Pipeline, Result, RunCells, diffusion_pseudotime};
+pub(crate) use clusters::{leaders, merge_shares};
+pub use correlation::kendall;
+pub(crate) use markers::choose_markers;
+pub use measure::{Measure, Scores};
+pub(crate) use votes::transfer;
+
+/// Scores embeddings of one run's cells, sharing what does not depend on the method.
+pub(crate) struct Scorer<'a> {
+    cells: &'a RunCells<'a>,
+    pipeline: &'a Pipeline,
+    seed: Seed,
+    markers: &'a [(usize, usize)],
+    /// The uncorrected log values, by gene.
+    expression: Block,
+    root: Option<usize>,
+    unintegrated_graph: Graph,
+    unintegrated_times: Vec<Option<f64>>,
+}
+
+impl<'a> Scorer<'a> {
+    pub fn new(
+        cells: &'a RunCells<'a>,
+        markers: &'a [(usize, usize)],
+        root_type: usize,
+        pipeline: &'a Pipeline,
+        seed: Seed,
+    ) -> Result<Self> {
+        let root = cells.types.codes().position(|code| code == Some(root_type));
+        let unintegrated_graph = pipeline.graph(cells.components.view(), seed)?;
+        Ok(Self {
+            cells,
+            pipeline,
+            seed,
+            markers,
+            expression: markers::log_values(cells, pipeline)?,
+            root,
+            unintegrated_times: pseudotime(&unintegrated_graph, root)?,
+            unintegrated_graph,
+        })
+    }
+
+    pub fn score(&self, embedding: ArrayView2<'_, f64>) -> Result<Scores> {
+        let RunCells {
+            types,
+            batches,
+            positions,
+            ..
+        } = self.cells;
+        let (graph, times);
+        let (graph, times) = if embedding == self.cells.components {
+            (&self.unintegrated_graph, &self.unintegrated_times)
+        } else {
+            graph = self.pipeline.graph(embedding, self.seed)?;
+            times = pseudotime(&graph, self.root)?;
+            (&graph, &times)
+        };
+        let clusters = self.pipeline.partition(graph, self.seed)?;
+        let mut scores = score_structure(
+            embedding,
+            &clusters,
+            types,
+            batches,
+            positions,
+            self.pipeline,
+            self.seed,
+        )?;
+        votes::score_annotation(
+            &mut scores,
+            embedding,
+            types,
+            batches,
+            self.pipeline,
+            self.seed,
+        )?;
+
+        let both = times.iter().zip(&self.unintegrated_times);
+        let pairs: Vec<(f64, f64)> = both.filter_map(|(a, &b)| a.zip(b)).collect();
+        scores.set(
+            Measure::PseudotimeSpearman,
+            sc_metrics::spearman(pairs.iter().copied()),
+        );
+        scores.set(Measure::PseudotimePearson, correlation::pearson(&pairs));
+        scores.set(Measure::PseudotimeKendall, kendall(pairs));
+
+        let ranks = markers::best_ranks(&self.expression, &clusters, self.markers)?;
+        let of_type = |one: usize| {
+            let own = self
+                .markers
+                .iter()
+                .zip(&ranks)
+                .filter(|(marker, _)| marker.1 == one);
+            (one, Some(mean(own.map(|(_, &rank)| rank.into()))))
+        };
+        scores.set_types(Measure::MarkerRank, (0..types.n_levels()).map(of_type));
+        scores.marker_ranks = ranks;
+        Ok(scores)
+    }
+}
+
+fn pseudotime(graph: &Graph, root: Option<usize>) -> Result<Vec<Option<f64>>> {
+    root.map_or(Ok(Vec::new()), |root| {
+        diffusion_pseudotime(graph, root, &Default::default())
+    })
+}
+
+/// The measures that need no genes: clusters, mixing and votes. Every cell must have both labels.
+pub(crate) fn score_structure(
+    embedding: ArrayView2<'_, f64>,
+    clusters: &Labels,
+    types: &Labels,
+    batches: &Labels,
+    positions: &[usize],
+    pipeline: &Pipeline,
+    seed: Seed,
+) -> Result<Scores> {
+    let mut scores = Scores::new(types.n_levels());
+    clusters::score(&mut scores, clusters, types, batches);
+    let mixing = batch_mixing(
+        embedding.rows(),
+        types.codes().flatten(),
+        batches.codes().flatten(),
+        &MixingOptions::default(),
+    )?;
+    scores.set_types(
+        Measure::BatchMixing,
+        mixing.types.iter().map(|one| (one.cell_type, one.score)),
+    );
+    votes::score_knn(&mut scores, embedding, types, positions, pipeline, seed)?;
+    Ok(scores)
+}

@@ -1,0 +1,116 @@
+//! `screplica imbalance perturb`: the runs of an experiment as files.
+
+use rayon::prelude::*;
+use screplica::imbalance::{Arm, Plan, Pool};
+use screplica::integration::{write_plan, write_run};
+
+use super::args::{CellArgs, Input, PlanArgs, describe_plan};
+use crate::args::RunArgs;
+use crate::error::Result;
+use crate::output::Invocation;
+use crate::run::Run;
+
+pub const PLAN: &str = "plan.json";
+
+const EXAMPLE: &str = "\
+Each run_N.h5ad has the cells in X, obs[\"batch\"], obs[\"cell_type\"] and obsm[\"X_pca\"]. With --runs R,
+N goes from 1 to 3R.
+
+Example:
+  screplica imbalance perturb pbmc.h5ad --batch batch --runs 20 --out runs
+  # for each N: my-method runs/run_N.h5ad mine/run_N.tsv
+  screplica imbalance score pbmc.h5ad --batch batch --plan runs --embeddings mine";
+
+/// Write each run of an experiment as an .h5ad, for methods that run elsewhere
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE, mut_arg("no_report", |arg| arg.hide(true)))]
+pub struct Args {
+    #[command(flatten)]
+    cells: CellArgs,
+
+    /// Column that holds each cell's type
+    #[arg(long, value_name = "COL", default_value = "cell_type", help_heading = None)]
+    cell_type: String,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
+    let mut run = Run::start(&args.run, invocation)?;
+    let input = args.cells.open(&mut run, Some(&args.cell_type))?;
+    let (plan, metadata) = (args.plan.draw(&input, args.run.seed())?, input.metadata());
+    describe_plan(&mut run, &input, &plan);
+    write_plan(run.file(PLAN)?, &plan, &metadata)?;
+    write_perturbations(&mut run, &input, &plan)?;
+
+    let pool = Pool::read(&input.dataset, &metadata, &plan, run.progress())?;
+    let stage = |one: screplica::imbalance::Run| {
+        Ok((one, run.file(&format!("run_{}.h5ad", one.number()))?))
+    };
+    let files: Vec<_> = plan.runs().map(stage).collect::<Result<_>>()?;
+    let (pipeline, progress) = (args.cells.pipeline(), run.progress());
+    progress.begin("Writing runs", files.len());
+    for round in files.chunks(rayon::current_num_threads()) {
+        let write =
+            |(one, path): &(_, _)| write_run(path, &pool.prepare(*one, &pipeline)?, metadata.genes);
+        round
+            .par_iter()
+            .map(write)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        progress.advance(round.len());
+    }
+    run.finding(format!(
+        "Integrate each of run_1.h5ad to run_{}.h5ad, save a method's embeddings in one folder as run_1.tsv and so on \
+         (a header, then cell id and coordinates), and pass that to `screplica imbalance score --embeddings`.",
+        files.len()
+    ));
+    run.finish()
+}
+
+/// The perturbed batches and type of a run, by name. A control has none.
+pub fn target<'a>(
+    input: &'a Input,
+    plan: &Plan,
+    run: screplica::imbalance::Run,
+) -> (Option<String>, Option<&'a String>) {
+    let replicate = &plan.replicates[run.replicate];
+    let batches: Vec<&str> = replicate
+        .batches
+        .iter()
+        .map(|&batch| &*input.batches.levels()[batch])
+        .collect();
+    let cell_type = &input.required_types().levels()[replicate.cell_type];
+    (run.arm != Arm::Control)
+        .then(|| (batches.join("|"), cell_type))
+        .unzip()
+}
+
+pub fn write_perturbations(run: &mut Run, input: &Input, plan: &Plan) -> Result<()> {
+    let columns = [
+        "run",
+        "arm",
+        "perturbed_batch",
+        "perturbed_type",
+        "replicate",
+        "cells",
+    ];
+    run.table("perturbations.tsv", &columns, |table| {
+        for one in plan.runs() {
+            let (batch, cell_type) = target(input, plan, one);
+            table.row(&[
+                &one.number(),
+                &one.arm.name(),
+                &batch,
+                &cell_type,
+                &(one.replicate + 1),
+                &plan.cells(one).len(),
+            ]);
+        }
+    })
+}

@@ -1,0 +1,65 @@
+//! Imbalance experiments joined to files: methods that are other programs, and work that can be resumed.
+//!
+//! [`ExternalCommand`] runs a program as an [`Integrator`](sc_imbalance::Integrator). For methods that run
+//! elsewhere, [`write_run`] and [`write_plan`] hand out the runs, and [`read_plan`] and [`SavedEmbeddings`]
+//! take the results back, joined by cell id. A [`Checkpoint`] keeps the runs that are finished.
+
+mod checkpoint;
+mod embeddings;
+mod external;
+mod plan_file;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use sc_imbalance::Error;
+
+pub use checkpoint::Checkpoint;
+pub use embeddings::{GivenEmbedding, SavedEmbeddings, read_embedding};
+pub use external::{ExternalCommand, write_run};
+pub use plan_file::{read_plan, write_plan};
+
+/// For `map_err`: says what could not be done to which file.
+fn failed<E: Display>(action: &str, path: &Path) -> impl Fn(E) -> Error {
+    move |error| Error::other(format!("cannot {action} `{}`: {error}", path.display()))
+}
+
+/// What every stored format opens with.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Header {
+    format: String,
+    format_version: u32,
+}
+
+impl Header {
+    fn new(format: &str, format_version: u32) -> Self {
+        Self {
+            format: format.into(),
+            format_version,
+        }
+    }
+
+    /// Fails unless `json` has this header.
+    fn check(&self, json: &[u8]) -> Result<(), String> {
+        let found = serde_json::from_slice::<Self>(json).ok();
+        match found.filter(|found| found.format == self.format) {
+            Some(found) if found.format_version == self.format_version => Ok(()),
+            Some(found) => Err(format!(
+                "its format is version {}, and this screplica reads version {}",
+                found.format_version, self.format_version
+            )),
+            None => Err(format!("it is not a whole {} file", self.format)),
+        }
+    }
+}
+
+/// Fails if two cells share an id, since embeddings are joined by it.
+fn check_unique<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
+    let mut seen = std::collections::HashSet::new();
+    match ids.into_iter().find(|&id| !seen.insert(id)) {
+        Some(id) => Err(Error::Design(format!(
+            "two cells have the id `{id}`, and embeddings are joined by id; make the ids unique"
+        ))),
+        None => Ok(()),
+    }
+}
