@@ -244,12 +244,12 @@ fn rare_pbmc_types_are_left_out_and_listed() {
 
 #[test]
 #[ignore = "needs SCREPLICA_REFERENCE_DIR"]
-fn without_labels_only_a_lineage_that_a_batch_lacks_is_at_risk() {
+fn without_labels_a_lineage_is_missing_only_once_a_batch_lacks_it() {
     let (scratch, data) = (Scratch::new(), reference("pbmc_3batches_10x.h5ad"));
     let summary = scratch.run(&format!(
         "imbalance diagnose {data} --batch batch --method none --no-report"
     ));
-    assert!(summary.contains("No type is at risk"), "{summary}");
+    assert!(!summary.contains(" (in "), "{summary}");
 
     scratch.run(&format!("imbalance diagnose {data} --batch batch --cell-type cell_type --method none --no-report --out typed"));
     let mut table = String::from("cell,lacking\n");
@@ -265,7 +265,7 @@ fn without_labels_only_a_lineage_that_a_batch_lacks_is_at_risk() {
         "imbalance diagnose {data} --obs lacking.csv --batch lacking --method none --no-report"
     ));
     assert!(
-        summary.contains("is at risk") && summary.contains("(in 2 of 3 batches)"),
+        summary.matches(" (in ").count() == 1 && summary.contains("(in 2 of 3 batches)"),
         "{summary}"
     );
 }
