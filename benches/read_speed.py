@@ -1,6 +1,6 @@
 """Time reading each format with screplica and with its usual Python reader.
 
-Usage: read_speed.py BINARY FOLDER [CASE...]. Files (5 GB in all) are made in FOLDER if they are not
+Usage: read_speed.py SUM_COUNTS FOLDER [CASE...]. Files (5 GB) are made in FOLDER if they are not
 there. screplica is timed as a whole process that sums the counts; the peer as its one reading call.
 """
 

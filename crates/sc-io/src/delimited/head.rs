@@ -100,6 +100,7 @@ impl Head {
             .iter()
             .map(|row| label(&row[0]))
             .collect::<Attempt<_>>()?;
+        check_has_row_ids(&names[0], body)?;
         Ok(Self {
             separator,
             n_titles,
@@ -128,6 +129,20 @@ fn check_is_header(header: &ByteRecord, names: &[String], n_labels: usize) -> At
         "its first row, {}, does not name columns of numbers; add a header",
         quoted(&start.join(&b' '))
     )))
+}
+
+/// Without a column of names, the first column of counts would be taken for one and lost.
+fn check_has_row_ids(corner: &str, body: &[ByteRecord]) -> Attempt<()> {
+    let ids: Option<Vec<_>> = body.iter().map(|row| number(&row[0])).collect();
+    let is_counts = ids.is_some_and(|ids| {
+        let distinct: HashSet<_> = ids.iter().map(|id| id.to_bits()).collect();
+        distinct.len() < ids.len() || (ids.contains(&0.0) && !ids.is_sorted())
+    });
+    if is_counts && !corner.is_empty() && super::orientation::of_corner(corner).is_none() {
+        let how = "holds counts; the first column must name the rows";
+        return Err(Problem::at(corner, how));
+    }
+    Ok(())
 }
 
 fn sample(text: &Text, separator: u8) -> Attempt<Vec<ByteRecord>> {

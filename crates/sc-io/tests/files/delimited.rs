@@ -113,6 +113,10 @@ fn trap_10_anything_but_a_count_is_refused_where_it_stands() {
     ] {
         assert_refused(open(BY_GENE.replace(old, new), None), expected);
     }
+    assert_refused(
+        open("cell0,cell1\n0,2\n3,0\n0,1\n", None),
+        "must name the rows",
+    );
     let negative = open(BY_GENE.replace("LYZ,1", "LYZ,-1"), None).unwrap();
     let totals = negative.matrix("X", Scale::Counts).unwrap().cell_totals();
     assert_refused(totals, "cell `cell0`, gene `LYZ` holds -1");

@@ -24,7 +24,9 @@ def read_market(folder: Path) -> ad.AnnData:
     with tempfile.TemporaryDirectory() as copy:
         for file in filter(Path.is_file, folder.iterdir()):
             if (folder / "features.tsv").exists():
-                Path(copy, f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes()))
+                Path(copy, f"{file.name}.gz").write_bytes(
+                    gzip.compress(file.read_bytes())
+                )
             else:
                 shutil.copy(file, copy)
         return sc.read_10x_mtx(copy, make_unique=False)

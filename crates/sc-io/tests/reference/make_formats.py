@@ -110,7 +110,9 @@ def loom() -> None:
     path = HERE / "study.loom"
     donors = np.array([name.encode("ascii", "xmlcharrefreplace") for name in DONORS])
     cells = {"CellID": CELLS, "age": np.arange(6), "umap": np.zeros((6, 2))}
-    loompy.create(str(path), {"": COUNTS.T, "spliced": COUNTS.T}, {"Gene": GENES}, cells)
+    loompy.create(
+        str(path), {"": COUNTS.T, "spliced": COUNTS.T}, {"Gene": GENES}, cells
+    )
     with h5py.File(path, "r+") as file:
         file["col_attrs/donor"] = donors
 
