@@ -1,6 +1,7 @@
 """Write the .h5ad fixtures beside this script. Needs anndata 0.13 and pandas 3."""
 
 from pathlib import Path
+from typing import Any
 
 import anndata as ad
 import h5py
@@ -17,21 +18,21 @@ CELLS = [f"cell{c}" for c in range(6)]
 GENES = ["CD3E", "MS4A1", "LYZ", "NKG7"]
 
 
-def study(**slots):
+def study(**slots: Any) -> ad.AnnData:
     slots.setdefault("X", sparse.csr_matrix(COUNTS.astype("f4")))
     slots.setdefault("obs", pd.DataFrame(index=CELLS))
     return ad.AnnData(var=pd.DataFrame(index=GENES), **slots)
 
 
-def replace(file, place, **arguments):
+def replace(file: h5py.Group, place: str, **arguments: Any) -> None:
     attributes = dict(file[place].attrs)
     del file[place]
     file.create_dataset(place, **arguments).attrs.update(attributes)
 
 
-def layouts():
+def layouts() -> None:
     types = ["u1", "i1", "u2", "i2", "u4", "i8", "u8", "f2", "f8", ">i4", ">f4", ">f8"]
-    filters = {
+    filters: dict[str, dict[str, Any]] = {
         "gzip": {"compression": "gzip"},
         "shuffle": {"compression": "gzip", "shuffle": True, "fletcher32": True},
         "lzf": {"compression": "lzf"},
@@ -64,7 +65,7 @@ def layouts():
             layers[f"unsorted/{part}"][:3] = layers[f"unsorted/{part}"][:3][::-1]
 
 
-def columns():
+def columns() -> None:
     labels = ["01", "1", "NA", None, "é", "1"]
     obs = pd.DataFrame(
         {
@@ -89,7 +90,7 @@ def columns():
         assert file["obs/barcode"].attrs["encoding-type"] == "nullable-string-array"
 
 
-def old_categories():
+def old_categories() -> None:
     """The layout of anndata 0.7, which no longer installs."""
     with h5py.File(HERE / "old_categories.h5ad", "w") as file:
         file["X"] = COUNTS
@@ -102,7 +103,7 @@ def old_categories():
         file["obs"].attrs["column-order"] = ["donor"]
 
 
-def damaged():
+def damaged() -> None:
     names = [
         "nan",
         "infinite",
