@@ -1,6 +1,7 @@
 """Write the .h5ad fixtures beside this script: one study's counts, saved in several ways."""
 
 from pathlib import Path
+from typing import Any
 
 import anndata as ad
 import numpy as np
@@ -16,7 +17,7 @@ LOGS = np.log1p(NORMALIZED)
 SCALED = (LOGS - LOGS.mean(0)) / LOGS.std(0)
 
 
-def write(name, main, raw=None, **layers):
+def write(name: str, main: Any, raw: Any = None, **layers: Any) -> None:
     cells = pd.DataFrame(index=[f"cell{cell}" for cell in range(12)])
     cells["total"] = COUNTS.sum(1)
 
@@ -29,7 +30,7 @@ def write(name, main, raw=None, **layers):
     data.write_h5ad(HERE / f"{name}.h5ad")
 
 
-def spoiled(value):
+def spoiled(value: float) -> Any:
     counts = COUNTS.copy()
     counts[3, 7] = value
     return counts
