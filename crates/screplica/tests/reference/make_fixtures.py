@@ -21,7 +21,7 @@ def write(name: str, main: Any, raw: Any = None, **layers: Any) -> None:
     cells = pd.DataFrame(index=[f"cell{cell}" for cell in range(12)])
     cells["total"] = COUNTS.sum(1)
 
-    def genes(matrix):
+    def genes(matrix: Any) -> Any:
         return pd.DataFrame(index=[f"gene{gene}" for gene in range(matrix.shape[1])])
 
     data = ad.AnnData(main, obs=cells, var=genes(main), layers=layers)
