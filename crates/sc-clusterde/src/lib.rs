@@ -1,1 +1,53 @@
-//! Post-clustering tests against synthetic nulls.
+//! Are these clusters real, and which genes mark them? Tests against synthetic nulls (ClusterDE).
+//!
+//! Testing the clusters that the same counts gave finds markers even in one population. So the counts
+//! are compared with those of one simulated population that resembles them and is split alike
+//! (Song, Li, Ge and Li 2023). [`test_pair`], [`test_clusters`] and [`test_population`] run the whole
+//! procedure. Its steps can be used alone:
+//!
+//! | Step | Parts |
+//! |---|---|
+//! | Draw nulls | [`Population`], [`NullModel`] |
+//! | Cluster | [`Anchor`], [`deepest_split`], any [`Clusterer`](sc_cluster::Clusterer) |
+//! | Score | [`score_genes`] with any test; [`valley`] for the split as a whole |
+//! | Threshold | [`contrast_q_values`], [`vote`] |
+//!
+//! ```
+//! use sc_clusterde::{ClusterDeOptions, Support, test_population};
+//! use sc_core::Silent;
+//! use sc_sim::{SimulatedPopulation, SimulatedPopulationOptions};
+//!
+//! let options = SimulatedPopulationOptions { n_cells: 300, n_genes: 200, ..Default::default() };
+//! let split = test_population(&SimulatedPopulation::new(&options)?, &ClusterDeOptions::default(), &Silent)?;
+//! assert_eq!(split.support, Support::NoEvidence);
+//! assert!(split.markers(0.05).is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod anchor;
+mod clusters;
+mod contrast;
+mod error;
+mod lanewise;
+mod null;
+mod options;
+mod population;
+mod procedure;
+mod result;
+mod score;
+mod search;
+mod split_test;
+mod valley;
+
+pub use anchor::Anchor;
+pub use clusters::{ClusterTests, test_clusters, test_pair, test_population};
+pub use contrast::{Vote, contrast_q_values, vote};
+pub use error::{Error, Result};
+pub use null::{Copula, NullModel, NullOptions};
+pub use options::{ClusterDeOptions, FEWEST_CELLS, NullSplit};
+pub use population::Population;
+pub use result::{Evidence, GeneResult, Split, SplitCells, Support};
+pub use score::score_genes;
+pub use search::deepest_split;
+pub use split_test::SplitTest;
+pub use valley::{Valley, valley};

@@ -21,11 +21,20 @@ pub(crate) const WIDTH: usize = 8;
 #[repr(align(64))]
 struct Line([f64; WIDTH]);
 
-impl Line {
-    #[inline(always)]
-    fn add_scaled(&mut self, factor: f64, other: &Self) {
-        self.0 = std::array::from_fn(|at| self.0[at] + factor * other.0[at]);
-    }
+#[inline(always)]
+fn add_scaled(sums: &mut [f64; WIDTH], factor: f64, line: &Line) {
+    // Spelled out, because a borrow that any call might keep would hold the sums in memory.
+    let ([a, b, c, d, e, f, g, h], x) = (*sums, line.0);
+    *sums = [
+        a + factor * x[0],
+        b + factor * x[1],
+        c + factor * x[2],
+        d + factor * x[3],
+        e + factor * x[4],
+        f + factor * x[5],
+        g + factor * x[6],
+        h + factor * x[7],
+    ];
 }
 
 impl<T, I, Offset, Offsets, Indices, Values> Operator
@@ -82,7 +91,7 @@ fn multiply<T: Copy + Into<f64> + Sync, I: SpIndex, Offset: SpIndex>(
 }
 
 /// Some rows of the product, when lanes are rows.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn gather<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
     matrix: &CsMatViewI<'_, T, I, Offset>,
     rows: Range<usize>,
@@ -94,22 +103,22 @@ fn gather<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
         let (indices, last_index) = matrix.indices()[stored.clone()].as_chunks::<2>();
         let (values, last_value) = matrix.data()[stored].as_chunks::<2>();
         // Two sums hide the latency of the additions.
-        let (mut even, mut odd) = (Line::default(), Line::default());
+        let (mut even, mut odd) = ([0.0; WIDTH], [0.0; WIDTH]);
         for (index, value) in indices.iter().zip(values) {
-            even.add_scaled(value[0].into(), &lines[index[0].index()]);
-            odd.add_scaled(value[1].into(), &lines[index[1].index()]);
+            add_scaled(&mut even, value[0].into(), &lines[index[0].index()]);
+            add_scaled(&mut odd, value[1].into(), &lines[index[1].index()]);
         }
         for (index, &value) in last_index.iter().zip(last_value) {
-            even.add_scaled(value.into(), &lines[index.index()]);
+            add_scaled(&mut even, value.into(), &lines[index.index()]);
         }
-        even.add_scaled(1.0, &odd);
-        sums.push(even);
+        add_scaled(&mut even, 1.0, &Line(odd));
+        sums.push(Line(even));
     }
     sums
 }
 
 /// What some columns add to the product, when lanes are columns.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn scatter<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
     matrix: &CsMatViewI<'_, T, I, Offset>,
     columns: Range<usize>,
@@ -121,7 +130,9 @@ fn scatter<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
         let line = lines[column];
         let indices = &matrix.indices()[stored.clone()];
         for (index, &value) in indices.iter().zip(&matrix.data()[stored]) {
-            sums[index.index()].add_scaled(value.into(), &line);
+            let mut sum = sums[index.index()].0;
+            add_scaled(&mut sum, value.into(), &line);
+            sums[index.index()].0 = sum;
         }
     }
     sums

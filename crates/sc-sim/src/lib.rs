@@ -17,11 +17,13 @@
 mod batches;
 mod error;
 mod names;
+mod population;
 mod profile;
 mod scenario;
 mod study;
 
 pub use batches::{SimulatedBatches, SimulatedBatchesOptions};
 pub use error::{Error, Result};
+pub use population::{Continuum, SimulatedPopulation, SimulatedPopulationOptions};
 pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
 pub use study::{SimulatedStudy, SimulatedStudyOptions};

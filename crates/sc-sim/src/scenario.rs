@@ -3,6 +3,7 @@
 use sc_core::{Annotations, CellSource, Seed};
 
 use crate::{Result, SimulatedStudy, SimulatedStudyOptions};
+use crate::{SimulatedPopulationOptions, population};
 
 /// Simulated counts with their annotations and their truth.
 pub struct Simulation {
@@ -172,6 +173,61 @@ impl Scenario {
             name: "atlas",
             description: "100,000 cells, 20,000 genes, 40 donors and 10 types, for benchmarks",
             build: |size| study(size, SimulatedStudyOptions::atlas()),
+        },
+        Self {
+            name: "one-type",
+            description: "One continuous population, in which every cluster is false",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::default()),
+        },
+        Self {
+            name: "one-type-sparse",
+            description: "One population with few counts and strong factors",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::sparse()),
+        },
+        Self {
+            name: "one-type-bimodal-depth",
+            description: "One population, 30% of whose cells have a quarter of the depth",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::bimodal_depth()),
+        },
+        Self {
+            name: "one-type-skewed",
+            description: "One population with a long tail",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::skewed()),
+        },
+        Self {
+            name: "one-type-batches",
+            description: "One population in two batches",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::two_batches()),
+        },
+        Self {
+            name: "one-type-ring",
+            description: "One population on a ring, as in the cell cycle",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::ring()),
+        },
+        Self {
+            name: "two-types",
+            description: "Two equally common types with 200 markers",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::two_types()),
+        },
+        Self {
+            name: "two-types-rare",
+            description: "Two types at 90:10",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::rare_type()),
+        },
+        Self {
+            name: "two-types-depth",
+            description: "Two types, one with twice the depth",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::unequal_depth()),
+        },
+        Self {
+            name: "two-types-few-markers",
+            description: "Two types with 15 strong markers",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::few_markers()),
+        },
+        Self {
+            name: "two-types-weak",
+            description: "Two types that barely part",
+            build: |size| population::scenario(size, SimulatedPopulationOptions::weak_types()),
         },
     ];
 

@@ -26,6 +26,8 @@ pub struct EmbeddingOptions<'a> {
     pub depths: Option<&'a [f64]>,
     /// Each cell's batch, to give each batch the same gene means. Cells without one form a batch.
     pub batches: Option<&'a Labels>,
+    /// Gives each gene its [standardised variance](crate::VariableGenes), and not 1, so that the most variable weigh most.
+    pub weighted: bool,
     /// The most standard deviations that a value may lie above its gene's mean.
     pub cap: f64,
     /// The accuracy of the components, as in [`SvdOptions`].
@@ -42,6 +44,7 @@ impl Default for EmbeddingOptions<'_> {
             normalization: Normalization::default(),
             depths: None,
             batches: None,
+            weighted: false,
             cap: 10.0,
             tolerance: 1e-6,
             max_fitted_cells: 200_000,
@@ -88,7 +91,7 @@ pub struct Embedding {
     pub genes: Vec<usize>,
     /// Each chosen gene's mean log value, after capping.
     pub means: Vec<f64>,
-    /// Each chosen gene's standard deviation, before capping; 1 if its log values are all equal.
+    /// Each chosen gene's standard deviation, before capping, over its weight; 1 if its log values are all equal.
     pub scales: Vec<f64>,
     /// The log value at which each chosen gene is capped.
     pub ceilings: Vec<f64>,
@@ -121,7 +124,16 @@ pub fn principal_components(
     progress: &dyn Progress,
 ) -> Result<Embedding> {
     options.check(source.n_cells())?;
-    let genes = variable_genes(source, options.n_genes, progress)?.genes;
+    let variable = variable_genes(source, options.n_genes, progress)?;
+    let weight = |gene: usize| match options.weighted {
+        true => variable.standardized_variances[gene].max(1e-6).sqrt(),
+        false => 1.0,
+    };
+    let genes: Vec<_> = variable
+        .genes
+        .iter()
+        .map(|&gene| (gene, weight(gene)))
+        .collect();
     if genes.is_empty() {
         return Err(Error::NothingVaries {
             n_cells: source.n_cells(),
@@ -166,16 +178,18 @@ fn alike<'a>(all: &Normalized<'_>, part: &'a Subset<'_>) -> Result<Normalized<'a
 fn fit(
     source: &dyn CellSource,
     normalized: &Normalized<'_>,
-    genes: Vec<usize>,
+    genes: Vec<(usize, f64)>,
     batches: Option<Vec<usize>>,
     options: &EmbeddingOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Embedding> {
+    let (genes, weights): (Vec<_>, Vec<_>) = genes.into_iter().unzip();
     let mut matrix = log_values(source, normalized, &genes, progress)?;
-    let (means, scales) = column_moments(&matrix);
+    let (means, mut scales) = column_moments(&matrix);
     let ceilings: Vec<f64> = (means.iter().zip(&scales))
         .map(|(mean, scale)| mean + options.cap * scale)
         .collect();
+    (scales.iter_mut().zip(weights)).for_each(|(scale, weight)| *scale /= weight);
     let means = cap_and_scale(&mut matrix, &ceilings, &scales);
 
     progress.begin("principal components", 1);

@@ -31,12 +31,7 @@ pub struct Leiden {
 
 impl Default for Leiden {
     fn default() -> Self {
-        Self {
-            resolution: 1.0,
-            max_iterations: 10,
-            neighbors: NeighborOptions::default(),
-            weights: Weights::default(),
-        }
+        Self::DEFAULT
     }
 }
 
@@ -52,6 +47,14 @@ pub struct LeidenFit {
 }
 
 impl Leiden {
+    /// The default settings, as a constant that options can borrow.
+    pub const DEFAULT: Self = Self {
+        resolution: 1.0,
+        max_iterations: 10,
+        neighbors: NeighborOptions::DEFAULT,
+        weights: Weights::Fuzzy,
+    };
+
     /// Clusters the cells of an embedding, into exactly `n_clusters` if that is given.
     ///
     /// A given number is sought by bisecting the resolution. If none gives it, as when the graph

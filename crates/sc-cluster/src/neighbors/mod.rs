@@ -38,12 +38,16 @@ pub struct NeighborOptions {
     pub search: Search,
 }
 
+impl NeighborOptions {
+    pub(crate) const DEFAULT: Self = Self {
+        n_neighbors: 15,
+        search: Search::Auto,
+    };
+}
+
 impl Default for NeighborOptions {
     fn default() -> Self {
-        Self {
-            n_neighbors: 15,
-            search: Search::Auto,
-        }
+        Self::DEFAULT
     }
 }
 

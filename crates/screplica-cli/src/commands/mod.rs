@@ -2,6 +2,7 @@
 
 mod audit;
 mod cluster;
+mod clusterde;
 mod de;
 mod demo;
 mod dropout;
@@ -42,6 +43,7 @@ commands! {
     Audit => audit,
     Markers => markers,
     Cluster => cluster,
+    Clusterde => clusterde,
     Metrics => metrics,
     Imbalance => imbalance,
     Dropout => dropout,

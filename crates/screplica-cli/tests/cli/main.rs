@@ -3,6 +3,7 @@
 
 mod audit;
 mod cluster;
+mod clusterde;
 mod conventions;
 mod de;
 mod dropout;

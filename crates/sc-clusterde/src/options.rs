@@ -1,0 +1,161 @@
+//! The choices that make a procedure.
+
+use sc_cluster::{Clusterer, Leiden};
+use sc_core::{CellSource, Labels, Scale, Seed};
+use sc_stats::{BlockTest, EmbeddingOptions, Normalization, Unit, Wilcoxon};
+
+use crate::error::require;
+use crate::{Error, NullOptions, Result};
+
+/// A group with fewer cells than this is not tested: a handful of odd cells stands apart in nearly any real population.
+pub const FEWEST_CELLS: usize = 20;
+
+/// How the cells of a null are put into two groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NullSplit {
+    /// Along the direction that parts the real groups, into groups of the real sizes.
+    Anchored,
+    /// By the [clusterer](ClusterDeOptions::clusterer), asked for two clusters.
+    Afresh,
+}
+
+/// A procedure, and what is known of the cells besides their counts.
+///
+/// ```
+/// use sc_clusterde::ClusterDeOptions;
+/// use sc_stats::{Lifted, Welch};
+///
+/// // `Lifted` takes any `TwoGroupTest`.
+/// let options = ClusterDeOptions { test: &Lifted(Welch), ..ClusterDeOptions::published() };
+/// assert_eq!((options.n_nulls, ClusterDeOptions::default().n_nulls), (1, 20));
+/// ```
+#[derive(Clone, Copy)]
+pub struct ClusterDeOptions<'a> {
+    /// The false discovery rate at which each null selects genes. It leaves q-values as they are.
+    pub fdr: f64,
+    /// The number of nulls. The split test needs at least 19.
+    pub n_nulls: usize,
+    /// The model that they are drawn from.
+    pub null: NullOptions,
+    /// How each is split.
+    pub null_split: NullSplit,
+    /// What splits cells that have no labels, and nulls that are clustered afresh.
+    pub clusterer: &'a dyn Clusterer,
+    /// The test that scores each gene. Its unit must be cells.
+    pub test: &'a dyn BlockTest,
+    /// The highest [valley](crate::valley) of a supported split; `None` leaves the split test out.
+    pub max_valley: Option<f64>,
+    /// Counts one more false gene than the contrasts show, so that no list is shorter than 1 / `fdr`.
+    ///
+    /// Without the split test it must be on.
+    pub strict: bool,
+    /// The number of variable genes in the embedding.
+    pub n_genes: usize,
+    /// The number of principal components.
+    pub n_components: usize,
+    /// Whether the most variable genes weigh most in the embedding. If not, many noisy genes can drown a few markers.
+    pub weighted: bool,
+    /// How counts are scaled before they are logged.
+    pub normalization: Normalization,
+    /// Each cell's depth, if it is not its total count.
+    pub depths: Option<&'a [f64]>,
+    /// Each cell's batch or donor, which gets gene means of its own. Cells without one form a batch.
+    pub batches: Option<&'a Labels>,
+    /// The seed of all random draws.
+    pub seed: Seed,
+}
+
+impl Default for ClusterDeOptions<'_> {
+    fn default() -> Self {
+        Self {
+            fdr: 0.05,
+            n_nulls: 20,
+            null: NullOptions::default(),
+            null_split: NullSplit::Anchored,
+            clusterer: &Leiden::DEFAULT,
+            test: &Wilcoxon {
+                continuity_correction: true,
+                exact: false,
+            },
+            max_valley: Some(0.7),
+            strict: false,
+            n_genes: 2000,
+            n_components: 10,
+            weighted: true,
+            normalization: Normalization::default(),
+            depths: None,
+            batches: None,
+            seed: Seed::default(),
+        }
+    }
+}
+
+impl ClusterDeOptions<'_> {
+    /// The procedure of Song et al.: one null without depth, clustered afresh, and no split test.
+    pub fn published() -> Self {
+        Self {
+            n_nulls: 1,
+            null: NullOptions::published(),
+            null_split: NullSplit::Afresh,
+            max_valley: None,
+            strict: true,
+            weighted: false,
+            ..Self::default()
+        }
+    }
+
+    /// How real and null cells are embedded, for [`Population::embed`](crate::Population::embed).
+    pub fn embedding(&self) -> EmbeddingOptions<'static> {
+        EmbeddingOptions {
+            n_genes: self.n_genes,
+            n_components: self.n_components,
+            weighted: self.weighted,
+            normalization: self.normalization,
+            // Components that stand out of the noise are exact long before those within it settle.
+            tolerance: 0.05,
+            ..EmbeddingOptions::default()
+        }
+    }
+
+    pub(crate) fn check(&self, source: &dyn CellSource) -> Result<()> {
+        if source.scale() != Scale::Counts {
+            return Err(Error::NotCounts);
+        }
+        if let Some(batches) = self.batches {
+            sc_core::Error::check_length("batch labels", batches.len(), source.n_cells())?;
+        }
+        let Self { fdr, n_nulls, .. } = *self;
+        require(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "above 0 and below 1")?;
+        require(
+            self.test.unit() == Unit::Cells,
+            "test",
+            "a test of donors",
+            "a test of cells",
+        )?;
+        match self.max_valley {
+            Some(limit) => {
+                require(
+                    (0.0..=1.0).contains(&limit),
+                    "max_valley",
+                    limit,
+                    "from 0 to 1",
+                )?;
+                require(
+                    n_nulls >= 19,
+                    "n_nulls",
+                    n_nulls,
+                    "at least 19 for the split test",
+                )
+            }
+            None => {
+                require(
+                    self.strict,
+                    "strict",
+                    false,
+                    "on when there is no split test",
+                )?;
+                require(n_nulls >= 1, "n_nulls", n_nulls, "at least 1")
+            }
+        }
+    }
+}

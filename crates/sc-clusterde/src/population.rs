@@ -1,0 +1,212 @@
+//! Real or synthetic cells, held in memory gene by gene at 8 bytes for each non-zero count.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use sc_core::{Block, CellSource, Extent, Labels, Layout, Scale, Silent};
+use sc_stats::{Embedding, EmbeddingOptions, Normalization, Normalized, principal_components};
+
+use crate::error::require;
+use crate::{Error, Result};
+
+/// Genes are drawn, read and tested this many at a time.
+pub(crate) const GENES_PER_BLOCK: usize = 32;
+
+/// One gene's non-zero counts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Gene {
+    pub cells: Vec<u32>,
+    pub counts: Vec<u32>,
+}
+
+impl Gene {
+    pub fn entries(&self) -> impl Iterator<Item = (usize, u32)> {
+        let cells = self.cells.iter().map(|&cell| cell as usize);
+        cells.zip(self.counts.iter().copied())
+    }
+}
+
+/// Counts with each cell's depth and batch. It is a [`CellSource`], so it can be written to a file.
+///
+/// ```
+/// use sc_clusterde::Population;
+///
+/// let counts = sc_core::Counts::new(ndarray::array![[1, 3], [0, 5]]);
+/// assert_eq!(Population::read(&counts, None, None)?.depths(), [4.0, 5.0]);
+/// # Ok::<(), sc_clusterde::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Population {
+    pub(crate) genes: Vec<Gene>,
+    pub(crate) depths: Vec<f64>,
+    /// Whether the depths came from the caller, and are not the totals of these counts.
+    pub(crate) has_given_depths: bool,
+    /// Every cell has a label, and every level has cells.
+    pub(crate) batches: Labels,
+}
+
+impl Population {
+    /// Reads raw counts. A depth is the cell's total count unless `depths` are given.
+    ///
+    /// # Errors
+    /// If the source fails or holds log values, or the depths or batches do not fit it.
+    pub fn read(
+        source: &dyn CellSource,
+        depths: Option<&[f64]>,
+        batches: Option<&Labels>,
+    ) -> Result<Self> {
+        if source.scale() != Scale::Counts {
+            return Err(Error::NotCounts);
+        }
+        let n_cells = source.n_cells();
+        let batches = batches.map_or_else(|| Labels::constant("all", n_cells), in_use);
+        sc_core::Error::check_length("batch labels", batches.len(), n_cells)?;
+        let genes = by_gene(source)?;
+        let totals = totals(&genes, n_cells);
+        if let Some(depths) = depths {
+            Normalized::new(source, Normalization::None, Some(depths))?;
+            for (cell, (&depth, &total)) in depths.iter().zip(&totals).enumerate() {
+                let value = format_args!("0 for cell {cell}");
+                require(
+                    depth > 0.0 || total == 0.0,
+                    "depth",
+                    value,
+                    "above 0 in a cell with counts",
+                )?;
+            }
+        }
+        Ok(Self {
+            genes,
+            depths: depths.map_or(totals, <[f64]>::to_vec),
+            has_given_depths: depths.is_some(),
+            batches,
+        })
+    }
+
+    /// Each cell's depth.
+    pub fn depths(&self) -> &[f64] {
+        &self.depths
+    }
+
+    /// The principal components of the cells, at their own depths and with their batches' means removed.
+    ///
+    /// # Errors
+    /// If an option is out of range or no gene varies.
+    pub fn embed(&self, options: &EmbeddingOptions<'_>) -> Result<Embedding> {
+        let options = EmbeddingOptions {
+            depths: Some(&self.depths),
+            batches: Some(&self.batches),
+            ..*options
+        };
+        Ok(principal_components(self, &options, &Silent)?)
+    }
+
+    pub(crate) fn normalized(&self, normalization: Normalization) -> Result<Normalized<'_>> {
+        Ok(Normalized::new(self, normalization, Some(&self.depths))?)
+    }
+
+    pub(crate) fn n_stored(&self) -> usize {
+        self.genes.iter().map(|gene| gene.cells.len()).sum()
+    }
+
+    /// Fills a block with `value(cell, count)` for the non-zero counts of some genes.
+    pub(crate) fn fill(
+        &self,
+        genes: Range<usize>,
+        block: &mut Block,
+        value: impl Fn(usize, f64) -> f64,
+    ) -> sc_core::Result<()> {
+        let extent = Extent {
+            cells: 0..self.n_cells(),
+            genes: genes.clone(),
+        };
+        block.fill(extent, Layout::ByGene, |offsets, indices, values| {
+            for gene in &self.genes[genes] {
+                indices.extend_from_slice(&gene.cells);
+                values.extend(
+                    gene.entries()
+                        .map(|(cell, count)| value(cell, count.into())),
+                );
+                offsets.push(values.len());
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The batches that have cells, and one more for cells without a batch.
+fn in_use(batches: &Labels) -> Labels {
+    sc_cluster::labels_by_size(
+        batches
+            .codes()
+            .map(|code| code.unwrap_or(batches.n_levels())),
+    )
+}
+
+fn by_gene(source: &dyn CellSource) -> Result<Vec<Gene>> {
+    let mut genes = vec![Gene::default(); source.n_genes()];
+    let mut blocks = vec![Block::default(); rayon::current_num_threads()];
+    for first in (0..source.n_blocks()).step_by(blocks.len()) {
+        let n_read = blocks.len().min(source.n_blocks() - first);
+        let wave = blocks[..n_read].par_iter_mut().enumerate();
+        let outcomes: Vec<_> = wave
+            .map(|(at, block)| source.read(first + at, block))
+            .collect();
+        for (outcome, block) in outcomes.into_iter().zip(&blocks) {
+            outcome?;
+            block.for_each(|cell, gene, count| {
+                genes[gene].cells.push(cell as u32);
+                genes[gene].counts.push(count as u32);
+            });
+        }
+    }
+    for gene in &mut genes {
+        gene.cells.shrink_to_fit();
+        gene.counts.shrink_to_fit();
+    }
+    Ok(genes)
+}
+
+pub(crate) fn totals(genes: &[Gene], n_cells: usize) -> Vec<f64> {
+    let mut totals = vec![0_u64; n_cells];
+    for gene in genes {
+        gene.entries()
+            .for_each(|(cell, count)| totals[cell] += u64::from(count));
+    }
+    totals.into_iter().map(|total| total as f64).collect()
+}
+
+impl CellSource for Population {
+    fn n_cells(&self) -> usize {
+        self.depths.len()
+    }
+
+    fn n_genes(&self) -> usize {
+        self.genes.len()
+    }
+
+    fn scale(&self) -> Scale {
+        Scale::Counts
+    }
+
+    fn n_blocks(&self) -> usize {
+        self.n_genes().div_ceil(GENES_PER_BLOCK)
+    }
+
+    fn extent(&self, index: usize) -> Extent {
+        let first = index * GENES_PER_BLOCK;
+        Extent {
+            cells: 0..self.n_cells(),
+            genes: first..self.n_genes().min(first + GENES_PER_BLOCK),
+        }
+    }
+
+    fn load(&self, index: usize, block: &mut Block) -> sc_core::Result<()> {
+        self.fill(self.extent(index).genes, block, |_, count| count)
+    }
+
+    /// The type of the counts already makes them valid.
+    fn read(&self, index: usize, block: &mut Block) -> sc_core::Result<()> {
+        self.load(index, block)
+    }
+}

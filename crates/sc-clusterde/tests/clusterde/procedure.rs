@@ -1,0 +1,238 @@
+use sc_cluster::KMeans;
+use sc_clusterde::{
+    ClusterDeOptions, NullSplit, Population, Split, Support, test_clusters, test_pair,
+    test_population,
+};
+use sc_core::{CellSource, Counts, Labels, LogNormalized, Silent};
+use sc_sim::{SimulatedPopulation, SimulatedPopulationOptions as Options};
+use sc_stats::{Lifted, Welch};
+
+use crate::dense;
+
+const TYPES: [&str; 2] = ["type_2", "type_1"];
+
+fn small(options: Options) -> SimulatedPopulation {
+    let options = Options {
+        n_cells: 300,
+        n_genes: 300,
+        depth: 1000.0,
+        n_markers: 50,
+        effect: 2.0,
+        ..options
+    };
+    SimulatedPopulation::new(&options).unwrap()
+}
+
+fn test_types(cells: &SimulatedPopulation, options: &ClusterDeOptions<'_>) -> Split {
+    test_pair(cells, cells.types(), TYPES, options, &Silent).unwrap()
+}
+
+#[track_caller]
+fn assert_finds_markers(cells: &SimulatedPopulation, split: &Split) {
+    let markers = split.markers(0.05);
+    let n_true = markers
+        .iter()
+        .filter(|&&gene| cells.is_marker(gene))
+        .count();
+    assert!(
+        n_true >= 25 && markers.len() - n_true <= 2,
+        "{n_true} of {}",
+        markers.len()
+    );
+}
+
+#[test]
+fn one_population_has_naive_markers_only() {
+    let cells = small(Options::default());
+    for options in [ClusterDeOptions::default(), ClusterDeOptions::published()] {
+        let split = test_population(&cells, &options, &Silent).unwrap();
+        assert_ne!(split.support, Support::Supported);
+        assert!(split.naive_markers(0.05).len() > 20 && split.markers(0.05).is_empty());
+    }
+}
+
+#[test]
+fn two_types_keep_their_markers_whatever_their_depths() {
+    let cells = small(Options::unequal_depth());
+    assert_finds_markers(&cells, &test_types(&cells, &ClusterDeOptions::default()));
+}
+
+#[test]
+fn a_rare_type_is_found_without_labels() {
+    let cells = small(Options::rare_type());
+    let split = test_population(&cells, &ClusterDeOptions::default(), &Silent).unwrap();
+    assert!(
+        (split.in_group.iter().zip(cells.types().codes()))
+            .all(|(&is_in, code)| is_in == (code == Some(0)))
+    );
+    assert_finds_markers(&cells, &split);
+}
+
+#[test]
+fn any_test_and_any_clusterer_serve() {
+    let cells = small(Options::two_types());
+    let options = ClusterDeOptions {
+        test: &Lifted(Welch),
+        clusterer: &KMeans::default(),
+        null_split: NullSplit::Afresh,
+        ..Default::default()
+    };
+    assert_finds_markers(&cells, &test_types(&cells, &options));
+}
+
+#[test]
+fn batches_pass_as_types_only_when_they_are_not_named() {
+    let cells = small(Options {
+        batch_deviation: 0.5,
+        ..Options::two_batches()
+    });
+    let support = |batches| {
+        let options = ClusterDeOptions {
+            batches,
+            ..Default::default()
+        };
+        test_pair(
+            &cells,
+            cells.batches(),
+            ["batch_1", "batch_2"],
+            &options,
+            &Silent,
+        )
+        .unwrap()
+        .support
+    };
+    assert_eq!(support(None), Support::Supported);
+    assert_eq!(support(Some(cells.batches())), Support::NoEvidence);
+
+    let cells = small(Options {
+        n_batches: 3,
+        batch_deviation: 0.5,
+        ..Options::two_types()
+    });
+    let options = ClusterDeOptions {
+        batches: Some(cells.batches()),
+        ..Default::default()
+    };
+    assert_finds_markers(&cells, &test_types(&cells, &options));
+}
+
+#[test]
+fn halves_of_a_type_are_merged_and_a_tiny_cluster_is_left_open() {
+    let cells = small(Options::two_types());
+    let name = |cell: usize| match (cells.types().code(cell), cell % 2) {
+        _ if cell < 3 => "tiny",
+        (Some(0), _) => "other",
+        (_, half) => ["left", "right"][half],
+    };
+    let labels = Labels::from_names((0..300).map(name));
+    let tests = test_clusters(&cells, &labels, &ClusterDeOptions::default(), &Silent).unwrap();
+    let outcomes: Vec<_> = (tests
+        .splits
+        .iter()
+        .map(|split| (split.group.as_str(), split.support)))
+    .collect();
+    assert_eq!(
+        outcomes,
+        [
+            ("left", Support::NoEvidence),
+            ("other", Support::Supported),
+            ("tiny", Support::TooFewCells)
+        ]
+    );
+    assert_eq!(tests.merges, [["left", "right"]]);
+}
+
+#[test]
+fn a_few_cells_cannot_tell() {
+    let cells = SimulatedPopulation::new(&Options {
+        n_cells: 44,
+        n_genes: 200,
+        ..Default::default()
+    })
+    .unwrap();
+    let labels = Labels::from_names((0..44).map(|cell| TYPES[cell % 2]));
+    let split = test_pair(
+        &cells,
+        &labels,
+        TYPES,
+        &ClusterDeOptions::default(),
+        &Silent,
+    )
+    .unwrap();
+    assert_eq!(split.support, Support::TooFewCells);
+    assert!(split.genes().len() == 200 && split.genes().iter().all(|gene| gene.q_value == 1.0));
+}
+
+#[test]
+fn trap_11_storage_and_threads_change_nothing() {
+    let cells = small(Options::two_types());
+    let expected = test_types(&cells, &ClusterDeOptions::default());
+    let by_gene = Population::read(&cells, None, None).unwrap();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap();
+    let found = pool.install(|| {
+        test_pair(
+            &by_gene,
+            cells.types(),
+            TYPES,
+            &ClusterDeOptions::default(),
+            &Silent,
+        )
+    });
+    assert!(found.unwrap() == expected);
+}
+
+#[test]
+fn cells_without_counts_are_left_out() {
+    let cells = small(Options::two_types());
+    let mut counts = dense(&cells);
+    counts.row_mut(0).fill(0.0);
+    let split = test_pair(
+        &Counts::new(counts),
+        cells.types(),
+        TYPES,
+        &ClusterDeOptions::published(),
+        &Silent,
+    );
+    assert_eq!(split.unwrap().cells, (1..300).collect::<Vec<_>>());
+}
+
+#[test]
+fn bad_requests_name_their_cause() {
+    let cells = small(Options::two_types());
+    let refusal = |source: &dyn CellSource, pair, options| {
+        test_pair(source, cells.types(), pair, &options, &Silent)
+            .unwrap_err()
+            .to_string()
+    };
+    let usual = ClusterDeOptions::default();
+    assert!(refusal(&cells, ["type_1", "type_1"], usual).contains("twice"));
+    assert!(refusal(&cells, ["type_1", "Type_2"], usual).contains("did you mean `type_2`"));
+    assert!(
+        refusal(
+            &cells,
+            TYPES,
+            ClusterDeOptions {
+                n_nulls: 5,
+                ..usual
+            }
+        )
+        .contains("at least 19")
+    );
+    assert!(
+        refusal(
+            &cells,
+            TYPES,
+            ClusterDeOptions {
+                max_valley: None,
+                ..usual
+            }
+        )
+        .contains("`strict`")
+    );
+    assert!(refusal(&LogNormalized::new(dense(&cells)), TYPES, usual).contains("raw counts"));
+    let alone = test_clusters(&cells, &Labels::constant("all", 300), &usual, &Silent);
+    assert!(alone.unwrap_err().to_string().contains("two groups"));
+}
