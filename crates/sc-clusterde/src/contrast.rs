@@ -39,6 +39,27 @@ pub fn contrast_q_values(contrasts: &[f64], strict: bool) -> Vec<f64> {
     q_values
 }
 
+/// How the nulls vote.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct VoteOptions {
+    /// The false discovery rate at which selection frequencies are counted. It leaves q-values as they are.
+    pub fdr: f64,
+    /// Whether each threshold is [strict](contrast_q_values). Turn it off only behind a split test.
+    pub strict: bool,
+    /// The share of nulls that must select a gene. Each is conservative, so a quarter is enough.
+    pub quorum: f64,
+}
+
+impl Default for VoteOptions {
+    fn default() -> Self {
+        Self {
+            fdr: 0.05,
+            strict: true,
+            quorum: 0.25,
+        }
+    }
+}
+
 /// What all nulls together say of one gene.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Vote {
@@ -46,24 +67,38 @@ pub struct Vote {
     pub contrast: f64,
     /// The share of nulls that select the gene.
     pub selection_frequency: f64,
-    /// The least false discovery rate at which most nulls select it.
+    /// The least false discovery rate at which a quorum of nulls selects it.
     pub q_value: f64,
 }
 
-/// Thresholds each null's contrasts with the `real` scores, and takes the majority.
+/// Thresholds each null's contrasts with the `real` scores, and counts the votes.
 ///
 /// Scores may come from any pipeline, as long as larger ones mean more evidence.
 ///
 /// ```
 /// let nulls = [vec![1.0, 1.0], vec![2.0, 3.0], vec![3.0, 4.0]];
-/// let votes = sc_clusterde::vote(&[9.0, 2.0], &nulls, 0.05, false)?;
+/// let options = sc_clusterde::VoteOptions { strict: false, quorum: 0.5, ..Default::default() };
+/// let votes = sc_clusterde::vote(&[9.0, 2.0], &nulls, &options)?;
 /// assert_eq!((votes[0].contrast, votes[0].q_value, votes[1].q_value), (7.0, 0.0, 1.0));
 /// # Ok::<(), sc_clusterde::Error>(())
 /// ```
 ///
 /// # Errors
-/// If there is no null, one has not a score for each gene, or a score is not finite.
-pub fn vote(real: &[f64], nulls: &[Vec<f64>], fdr: f64, strict: bool) -> Result<Vec<Vote>> {
+/// If the quorum is no share, there is no null, one has not a score for each gene, or a score is not finite.
+pub fn vote(real: &[f64], nulls: &[Vec<f64>], options: &VoteOptions) -> Result<Vec<Vote>> {
+    let VoteOptions {
+        fdr,
+        strict,
+        quorum,
+    } = *options;
+    require(
+        (0.0..=1.0).contains(&quorum),
+        "quorum",
+        quorum,
+        "from 0 to 1",
+    )?;
+    // The allowance keeps 0.55 of 20 at 11, whatever the rounding.
+    let n_needed = ((quorum * nulls.len() as f64 - 1e-9).ceil() as usize).max(1);
     require(!nulls.is_empty(), "the number of nulls", 0, "at least 1")?;
     let mut q_values = Vec::new();
     for null in nulls {
@@ -86,7 +121,7 @@ pub fn vote(real: &[f64], nulls: &[Vec<f64>], fdr: f64, strict: bool) -> Result<
             contrast: real[gene] - sc_stats::median(&mut null_scores),
             selection_frequency: q_values.partition_point(|&q| q <= fdr) as f64
                 / nulls.len() as f64,
-            q_value: q_values[nulls.len() / 2],
+            q_value: q_values[n_needed - 1],
         }
     };
     Ok((0..real.len()).map(of_gene).collect())

@@ -41,7 +41,7 @@ mod valley;
 
 pub use anchor::Anchor;
 pub use clusters::{ClusterTests, test_clusters, test_pair, test_population};
-pub use contrast::{Vote, contrast_q_values, vote};
+pub use contrast::{Vote, VoteOptions, contrast_q_values, vote};
 pub use error::{Error, Result};
 pub use null::{Copula, NullModel, NullOptions};
 pub use options::{ClusterDeOptions, FEWEST_CELLS, NullSplit};

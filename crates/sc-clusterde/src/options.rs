@@ -5,7 +5,7 @@ use sc_core::{CellSource, Labels, Scale, Seed};
 use sc_stats::{BlockTest, EmbeddingOptions, Normalization, Unit, Wilcoxon};
 
 use crate::error::require;
-use crate::{Error, NullOptions, Result};
+use crate::{Error, NullOptions, Result, VoteOptions};
 
 /// A group with fewer cells than this is not tested: a handful of odd cells stands apart in nearly any real population.
 pub const FEWEST_CELLS: usize = 20;
@@ -49,6 +49,8 @@ pub struct ClusterDeOptions<'a> {
     ///
     /// Without the split test it must be on.
     pub strict: bool,
+    /// The share of nulls that must select a gene.
+    pub quorum: f64,
     /// The number of variable genes in the embedding.
     pub n_genes: usize,
     /// The number of principal components.
@@ -79,6 +81,7 @@ impl Default for ClusterDeOptions<'_> {
             },
             max_valley: Some(0.7),
             strict: false,
+            quorum: VoteOptions::default().quorum,
             n_genes: 2000,
             n_components: 10,
             weighted: true,
@@ -114,6 +117,14 @@ impl ClusterDeOptions<'_> {
             // Components that stand out of the noise are exact long before those within it settle.
             tolerance: 0.05,
             ..EmbeddingOptions::default()
+        }
+    }
+
+    pub(crate) fn voting(&self) -> VoteOptions {
+        VoteOptions {
+            fdr: self.fdr,
+            strict: self.strict,
+            quorum: self.quorum,
         }
     }
 

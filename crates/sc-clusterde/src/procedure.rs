@@ -58,8 +58,7 @@ pub(crate) fn run(
     let votes = vote(
         &score::scores(&verdicts),
         &outcomes.scores,
-        options.fdr,
-        options.strict,
+        &options.voting(),
     )?;
     let split_test = options
         .max_valley

@@ -21,20 +21,11 @@ pub(crate) const WIDTH: usize = 8;
 #[repr(align(64))]
 struct Line([f64; WIDTH]);
 
-#[inline(always)]
-fn add_scaled(sums: &mut [f64; WIDTH], factor: f64, line: &Line) {
-    // Spelled out, because a borrow that any call might keep would hold the sums in memory.
-    let ([a, b, c, d, e, f, g, h], x) = (*sums, line.0);
-    *sums = [
-        a + factor * x[0],
-        b + factor * x[1],
-        c + factor * x[2],
-        d + factor * x[3],
-        e + factor * x[4],
-        f + factor * x[5],
-        g + factor * x[6],
-        h + factor * x[7],
-    ];
+impl Line {
+    #[inline(always)]
+    fn add_scaled(&mut self, factor: f64, other: &Self) {
+        self.0 = std::array::from_fn(|at| self.0[at] + factor * other.0[at]);
+    }
 }
 
 impl<T, I, Offset, Offsets, Indices, Values> Operator
@@ -97,22 +88,26 @@ fn gather<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
     rows: Range<usize>,
     lines: &[Line],
 ) -> Vec<Line> {
-    let mut sums = Vec::with_capacity(rows.len());
-    for row in rows {
+    let mut sums = vec![Line::default(); rows.len()];
+    for (row, sum) in rows.zip(&mut sums) {
         let stored = matrix.indptr().outer_inds_sz(row);
         let (indices, last_index) = matrix.indices()[stored.clone()].as_chunks::<2>();
         let (values, last_value) = matrix.data()[stored].as_chunks::<2>();
-        // Two sums hide the latency of the additions.
+        // Two sums hide the latency of the additions. They stay in registers only if never moved whole.
         let (mut even, mut odd) = ([0.0; WIDTH], [0.0; WIDTH]);
         for (index, value) in indices.iter().zip(values) {
-            add_scaled(&mut even, value[0].into(), &lines[index[0].index()]);
-            add_scaled(&mut odd, value[1].into(), &lines[index[1].index()]);
+            let (first, second) = (&lines[index[0].index()], &lines[index[1].index()]);
+            for at in 0..WIDTH {
+                even[at] += value[0].into() * first.0[at];
+                odd[at] += value[1].into() * second.0[at];
+            }
+        }
+        for at in 0..WIDTH {
+            sum.0[at] = even[at] + odd[at];
         }
         for (index, &value) in last_index.iter().zip(last_value) {
-            add_scaled(&mut even, value.into(), &lines[index.index()]);
+            sum.add_scaled(value.into(), &lines[index.index()]);
         }
-        add_scaled(&mut even, 1.0, &Line(odd));
-        sums.push(Line(even));
     }
     sums
 }
@@ -130,9 +125,7 @@ fn scatter<T: Copy + Into<f64>, I: SpIndex, Offset: SpIndex>(
         let line = lines[column];
         let indices = &matrix.indices()[stored.clone()];
         for (index, &value) in indices.iter().zip(&matrix.data()[stored]) {
-            let mut sum = sums[index.index()].0;
-            add_scaled(&mut sum, value.into(), &line);
-            sums[index.index()].0 = sum;
+            sums[index.index()].add_scaled(value.into(), &line);
         }
     }
     sums

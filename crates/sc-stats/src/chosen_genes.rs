@@ -129,15 +129,21 @@ pub(crate) fn column_moments(matrix: &Sparse) -> (Vec<f64>, Vec<f64>) {
     (means, squares.into_iter().map(deviation).collect())
 }
 
-/// Caps and divides each value, and returns the columns' means between the two steps.
-pub(crate) fn cap_and_scale(matrix: &mut Sparse, ceilings: &[f64], scales: &[f64]) -> Vec<f64> {
+/// Clamps and divides each value, less its floor so that zeros stay zeros. Returns the clamped columns' means.
+pub(crate) fn cap_and_scale(
+    matrix: &mut Sparse,
+    floors: &[f64],
+    ceilings: &[f64],
+    scales: &[f64],
+) -> Vec<f64> {
     let mut sums = vec![0.0; matrix.cols()];
     for mut row in matrix.outer_iterator_mut() {
         for (column, x) in row.iter_mut() {
-            let capped = f64::from(*x).min(ceilings[column]);
-            sums[column] += capped;
-            *x = (capped / scales[column]) as f32;
+            let excess = (f64::from(*x).min(ceilings[column]) - floors[column]).max(0.0);
+            sums[column] += excess;
+            *x = (excess / scales[column]) as f32;
         }
     }
-    sums.iter().map(|sum| sum / matrix.rows() as f64).collect()
+    let mean = |(sum, floor): (&f64, &f64)| floor + sum / matrix.rows() as f64;
+    sums.iter().zip(floors).map(mean).collect()
 }

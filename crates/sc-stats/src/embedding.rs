@@ -28,7 +28,7 @@ pub struct EmbeddingOptions<'a> {
     pub batches: Option<&'a Labels>,
     /// Gives each gene its [standardised variance](crate::VariableGenes), and not 1, so that the most variable weigh most.
     pub weighted: bool,
-    /// The most standard deviations that a value may lie above its gene's mean.
+    /// The most standard deviations that a value may lie from its gene's mean.
     pub cap: f64,
     /// The accuracy of the components, as in [`SvdOptions`].
     pub tolerance: f64,
@@ -84,7 +84,7 @@ impl EmbeddingOptions<'_> {
 
 /// Cells as principal components, and the way there.
 ///
-/// A chosen gene's log value x enters as (min(x, ceiling) − mean) / scale.
+/// A chosen gene's log value x enters as (clamp(x, floor, ceiling) − mean) / scale.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Embedding {
     /// The chosen genes' positions, in increasing order.
@@ -93,6 +93,8 @@ pub struct Embedding {
     pub means: Vec<f64>,
     /// Each chosen gene's standard deviation, before capping, over its weight; 1 if its log values are all equal.
     pub scales: Vec<f64>,
+    /// The least log value of each chosen gene: 0, unless a zero would lie beyond the cap.
+    pub floors: Vec<f64>,
     /// The log value at which each chosen gene is capped.
     pub ceilings: Vec<f64>,
     /// Chosen genes × components.
@@ -186,11 +188,14 @@ fn fit(
     let (genes, weights): (Vec<_>, Vec<_>) = genes.into_iter().unzip();
     let mut matrix = log_values(source, normalized, &genes, progress)?;
     let (means, mut scales) = column_moments(&matrix);
+    let floors: Vec<f64> = (means.iter().zip(&scales))
+        .map(|(mean, scale)| (mean - options.cap * scale).max(0.0))
+        .collect();
     let ceilings: Vec<f64> = (means.iter().zip(&scales))
         .map(|(mean, scale)| mean + options.cap * scale)
         .collect();
     (scales.iter_mut().zip(weights)).for_each(|(scale, weight)| *scale /= weight);
-    let means = cap_and_scale(&mut matrix, &ceilings, &scales);
+    let means = cap_and_scale(&mut matrix, &floors, &ceilings, &scales);
 
     progress.begin("principal components", 1);
     let centered = match &batches {
@@ -206,6 +211,7 @@ fn fit(
         genes,
         means,
         scales,
+        floors,
         ceilings,
         loadings: pca.loadings,
         scores: pca.scores,
@@ -239,7 +245,8 @@ impl Embedding {
         options: &EmbeddingOptions<'_>,
         progress: &dyn Progress,
     ) -> Result<Array2<f64>> {
-        let center = &ArrayView1::from(&self.means) / &ArrayView1::from(&self.scales);
+        let center = (&ArrayView1::from(&self.means) - &ArrayView1::from(&self.floors))
+            / ArrayView1::from(&self.scales);
         let center = center.dot(&self.loadings);
         let (n_cells, step) = (source.n_cells(), options.max_fitted_cells.max(1));
         let mut scores = Array2::zeros((n_cells, self.loadings.ncols()));
@@ -248,7 +255,7 @@ impl Embedding {
             let cells = start..n_cells.min(start.saturating_add(step));
             let part = Subset::new(source, |cell| cells.contains(&cell));
             let mut matrix = log_values(&part, &alike(normalized, &part)?, &self.genes, &Silent)?;
-            cap_and_scale(&mut matrix, &self.ceilings, &self.scales);
+            cap_and_scale(&mut matrix, &self.floors, &self.ceilings, &self.scales);
             progress.advance(cells.len());
             (scores.slice_mut(s![cells, ..]))
                 .assign(&(matrix.times(self.loadings.view()) - &center));

@@ -1,6 +1,6 @@
-//! False markers and power of `clusterde`, beside the naive Wilcoxon test and the published procedure.
+//! False markers of `clusterde`, beside the naive Wilcoxon test and the published procedure.
 //!
-//! It prints the Markdown tables of `docs/benchmarks/clusterde.md`.
+//! It prints Markdown tables of `docs/benchmarks/clusterde.md`.
 
 mod methods;
 mod real;
@@ -17,9 +17,8 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 enum Experiment {
     /// Simulated single populations: the runs with any gene.
     Single,
-    /// Simulated pairs of types: FDR, power, and agreement between seeds.
-    Pairs,
-    /// Sorted populations, cell lines and monocytes.
+
+    /// Sorted populations and cell lines.
     Real {
         /// The folder whose `data/` holds the files.
         reference: PathBuf,
@@ -33,9 +32,7 @@ struct Args {
     /// The simulated data sets in each row.
     #[arg(long, global = true, default_value_t = 20)]
     runs: usize,
-    /// Of those, the pairs that are also tested without labels and with a second seed.
-    #[arg(long, global = true, default_value_t = 20)]
-    full_runs: usize,
+
     /// Only the rows whose names contain one of these.
     #[arg(long, global = true, value_delimiter = ',')]
     only: Vec<String>,
@@ -57,7 +54,7 @@ fn main() -> Outcome<()> {
     let args = Args::parse();
     match &args.experiment {
         Experiment::Single => simulated::single(&args),
-        Experiment::Pairs => simulated::pairs(&args),
+
         Experiment::Real { reference } => real::run(&args, reference),
     }
 }

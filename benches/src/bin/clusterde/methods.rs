@@ -5,7 +5,7 @@ use screplica::clusterde::{
     ClusterDeOptions, Population, Split, deepest_split, score_genes, test_pair, test_population,
     valley,
 };
-use screplica::metrics::Overlap;
+
 use screplica::stats::{Adjustment, adjust};
 use screplica::{Labels, Seed, Silent};
 
@@ -119,18 +119,5 @@ impl Case {
             markers(&given, Self::default)?,
             markers(&found, Self::unlabelled)?,
         ])
-    }
-}
-
-pub fn jaccard(first: &[usize], second: &[usize]) -> Option<f64> {
-    Overlap::of(first, second).jaccard()
-}
-
-/// The mean to `digits` decimals, or a dash if there are no values.
-pub fn mean(values: impl IntoIterator<Item = f64>, digits: usize) -> String {
-    let values: Vec<f64> = values.into_iter().collect();
-    match values.len() {
-        0 => "-".into(),
-        n => format!("{:.digits$}", values.iter().sum::<f64>() / n as f64),
     }
 }

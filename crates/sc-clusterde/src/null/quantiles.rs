@@ -91,6 +91,9 @@ fn draw(
     largest_mean: f32,
 ) -> usize {
     let (cells, counts) = (&mut buffers.drawn.cells[..], &mut buffers.drawn.counts[..]);
+    let has_large_means = means
+        .iter()
+        .fold(false, |any, &mean| any | (mean > largest_mean));
     let [shares, zeros, odds, normals, means] = [
         &buffers.shares[..],
         &buffers.zeros,
@@ -108,10 +111,7 @@ fn draw(
             means,
             theta as f32,
         );
-        if means
-            .iter()
-            .fold(false, |any, &mean| any | (mean > largest_mean))
-        {
+        if has_large_means {
             for at in (0..RUN).filter(|&at| means[at] > largest_mean) {
                 let share = shares[index][at].max(1.0 - HIGHEST_SHARE);
                 run[at] = NegativeBinomial {

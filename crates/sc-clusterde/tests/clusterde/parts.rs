@@ -2,7 +2,7 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use sc_cluster::Leiden;
-use sc_clusterde::{contrast_q_values, deepest_split, valley, vote};
+use sc_clusterde::{VoteOptions, contrast_q_values, deepest_split, valley, vote};
 use sc_core::Seed;
 
 use crate::numbers;
@@ -38,16 +38,29 @@ fn q_values_match_trying_every_threshold() {
 }
 
 #[test]
-fn half_of_the_nulls_are_no_majority() {
+fn a_gene_needs_its_quorum() {
+    let majority = VoteOptions {
+        strict: false,
+        quorum: 0.55,
+        ..Default::default()
+    };
     let nulls = |n_low: usize| {
         (0..20)
             .map(|null| vec![if null < n_low { 1.0 } else { 9.0 }])
             .collect::<Vec<_>>()
     };
-    let [half, most] = [10, 11].map(|n_low| vote(&[5.0], &nulls(n_low), 0.05, false).unwrap()[0]);
+    let [half, most] = [10, 11].map(|n_low| vote(&[5.0], &nulls(n_low), &majority).unwrap()[0]);
     assert_eq!((half.q_value, half.selection_frequency), (1.0, 0.5));
     assert_eq!((most.q_value, most.contrast), (0.0, 4.0));
-    assert!(vote(&[f64::NAN], &nulls(1), 0.05, false).is_err());
+    let quarter = VoteOptions {
+        strict: false,
+        ..Default::default()
+    };
+    assert_eq!(
+        [4, 5].map(|n_low| vote(&[5.0], &nulls(n_low), &quarter).unwrap()[0].q_value),
+        [1.0, 0.0]
+    );
+    assert!(vote(&[f64::NAN], &nulls(1), &majority).is_err());
 }
 
 #[test]

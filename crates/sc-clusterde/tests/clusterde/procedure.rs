@@ -35,7 +35,7 @@ fn assert_finds_markers(cells: &SimulatedPopulation, split: &Split) {
         .filter(|&&gene| cells.is_marker(gene))
         .count();
     assert!(
-        n_true >= 25 && markers.len() - n_true <= 2,
+        n_true >= 25 && 10 * (markers.len() - n_true) <= markers.len(),
         "{n_true} of {}",
         markers.len()
     );

@@ -60,7 +60,7 @@ fn components_match_the_dense_steps() {
     let found = embed(&Counts::new(&counts));
     let logs = logs(&counts).select(Axis(1), &found.genes);
     let scaled = (&logs - &logs.mean_axis(Axis(0)).unwrap()) / logs.std_axis(Axis(0), 1.0);
-    let capped = scaled.mapv(|x| x.min(3.0));
+    let capped = scaled.mapv(|x| x.clamp(-3.0, 3.0));
     assert_ne!(capped, scaled);
     let full = sc_linalg::thin_svd((&capped - &capped.mean_axis(Axis(0)).unwrap()).view()).unwrap();
     let gaps = (full.left * full.values).slice(s![.., ..5]).to_owned() - &found.scores;

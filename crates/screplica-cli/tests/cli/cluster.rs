@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, reference};
 
 fn three_types() -> Scratch {
     let scratch = Scratch::new();
@@ -29,7 +29,8 @@ fn each_method_forms_the_clusters_asked_for_on_any_number_of_threads() {
 #[test]
 fn components_are_written_on_request() {
     let scratch = three_types();
-    scratch.run("cluster sim/data.h5ad --scores --components 3 --genes 50 --out x");
+    scratch.run("cluster sim/data.h5ad --scores --h5ad --components 3 --genes 50 --out x");
+    assert!(scratch.run("inspect x/results.h5ad").contains("cluster"));
     let loadings = scratch.table("x/loadings.tsv");
     let squares = loadings.iter().map(|row| row.number("c3").powi(2));
     assert!((squares.sum::<f64>() - 1.0).abs() < 1e-9);
@@ -43,4 +44,24 @@ fn components_are_written_on_request() {
 fn more_clusters_than_cells_are_refused() {
     let message = three_types().fail(1, "cluster sim/data.h5ad --clusters 401 --components 3");
     assert!(message.contains("400 cells cannot form 401"), "{message}");
+}
+
+/// The expected values are printed by `benches/cluster_peer.py agree`.
+#[test]
+#[ignore = "needs SCREPLICA_REFERENCE_DIR"]
+fn components_match_scanpy_and_modularity_matches_igraph() {
+    let scratch = Scratch::new();
+    scratch.run(&format!(
+        "cluster {} --scores --out x",
+        reference("pbmc3k.h5ad")
+    ));
+    let first_cell = &scratch.table("x/scores.tsv")[0];
+    for (component, expected) in (1..).zip([4.6726, 0.6123, 0.3564, 1.8647, 0.8871]) {
+        let found = first_cell.number(&format!("c{component}")).abs();
+        assert!((found - expected).abs() < 0.01, "c{component}: {found}");
+    }
+    let modularity = scratch.json("x/run.json")["details"]["modularity"]
+        .as_f64()
+        .unwrap();
+    assert!((modularity / 0.68513 - 1.0).abs() < 0.005, "{modularity}");
 }

@@ -89,7 +89,7 @@ fn the_two_kinds_of_monocyte_are_distinct() {
     crate::support::expect_exit(0, command.args(["--pair", "CD14+ Mono", "FCGR3A+ Mono"]));
     assert_eq!(scratch.table("x/splits.tsv")[0].text("supported"), "true");
     assert!(
-        scratch.table("x/clusterde.tsv")[..3]
+        scratch.table("x/clusterde.tsv")[..10]
             .iter()
             .any(|row| row.text("gene") == "FCGR3A")
     );

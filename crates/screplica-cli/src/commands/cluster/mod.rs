@@ -6,11 +6,12 @@ mod tree;
 use clap::ValueEnum;
 use ndarray::ArrayView2;
 use screplica::cluster::{Clusterer, KMeans, Leiden, NeighborOptions, Search, Tree, Weights};
+use screplica::dataset::{Additions, Coordinates};
 use screplica::stats::{Embedding, EmbeddingOptions, principal_components};
-use screplica::{CellSource, Dataset, Labels, Scale};
+use screplica::{CellSource, Column, Dataset, Labels, Scale};
 
 use crate::args::{self, DepthArgs, NormalizeArgs, RunArgs};
-use crate::data::DataArgs;
+use crate::data::{DataArgs, H5adArgs};
 use crate::error::Result;
 use crate::output::Invocation;
 use crate::run::Run;
@@ -79,6 +80,9 @@ pub struct Args {
 
     #[command(flatten)]
     run: RunArgs,
+
+    #[command(flatten)]
+    h5ad: H5adArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -125,6 +129,21 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
             embedding.loadings.view(),
         )?;
     }
+    let additions = Additions {
+        cell_columns: vec![("cluster", Column::Labels(clusters.clone()))],
+        cell_embeddings: vec![Coordinates {
+            name: "X_pca",
+            values: embedding.scores.view(),
+            rows: None,
+        }],
+        gene_embeddings: vec![Coordinates {
+            name: "PCs",
+            values: embedding.loadings.view(),
+            rows: Some(&embedding.genes),
+        }],
+        ..Default::default()
+    };
+    args.h5ad.write(&mut run, &dataset, &additions)?;
     describe(&mut run, &clusters);
     run.finish_with_report("Clusters", |page| {
         if let Some(tree) = &tree {

@@ -55,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "X", value_parser = args::fraction)]
     max_valley: Option<f64>,
 
+    /// Share of the nulls that must select a gene; 0.55 is a majority of 20
+    #[arg(long, value_name = "SHARE", default_value_t = ClusterDeOptions::default().quorum, value_parser = args::fraction)]
+    quorum: f64,
+
     /// Count one more false gene than the contrasts show; lists then hold 1/FDR genes or none
     #[arg(long)]
     strict: bool,
@@ -160,6 +164,7 @@ impl Args {
             max_valley: self.max_valley.or(usual.max_valley),
             strict: self.strict || usual.strict,
             normalization: self.normalize.normalize,
+            quorum: self.quorum,
             seed: self.run.seed(),
             ..usual
         };
