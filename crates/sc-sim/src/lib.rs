@@ -17,6 +17,7 @@
 mod batches;
 mod error;
 mod names;
+mod planted_axis;
 mod population;
 mod profile;
 mod scenario;
@@ -24,6 +25,7 @@ mod study;
 
 pub use batches::{SimulatedBatches, SimulatedBatchesOptions};
 pub use error::{Error, Result};
+pub use planted_axis::{PlantedAxis, PlantedAxisOptions};
 pub use population::{Continuum, SimulatedPopulation, SimulatedPopulationOptions};
 pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
 pub use study::{SimulatedStudy, SimulatedStudyOptions};

@@ -170,6 +170,11 @@ impl Scenario {
             build: crate::batches::scenarios::trajectory,
         },
         Self {
+            name: "contrast",
+            description: "One gene programme varies more in every case, and another far more in a few",
+            build: crate::planted_axis::scenario,
+        },
+        Self {
             name: "atlas",
             description: "100,000 cells, 20,000 genes, 40 donors and 10 types, for benchmarks",
             build: |size| study(size, SimulatedStudyOptions::atlas()),
