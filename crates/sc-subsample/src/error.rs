@@ -21,6 +21,9 @@ pub enum Error {
     /// An audit's reference table cannot be matched to the study.
     #[error("{0}")]
     Reference(String),
+    /// Counts of cells, coordinates or a model cannot be used as asked.
+    #[error("{0}")]
+    Input(String),
     /// No group has a design that can be tested.
     #[error("{reason}\n\n{design}")]
     Design {

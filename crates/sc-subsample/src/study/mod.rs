@@ -4,6 +4,7 @@ mod cohort;
 mod condition;
 mod covariates;
 mod order;
+mod single;
 mod table;
 
 use std::collections::BTreeMap;

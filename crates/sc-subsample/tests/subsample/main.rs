@@ -2,6 +2,8 @@
 
 mod audit;
 mod audit_scores;
+mod composition;
+mod contrast;
 mod designs;
 mod expression;
 mod expression_traps;

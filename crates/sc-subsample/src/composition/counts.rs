@@ -1,0 +1,146 @@
+//! The number of cells of each type in each sample.
+
+use ndarray::{Array2, ArrayView2};
+use sc_core::Labels;
+
+use super::CountTable;
+use crate::{Arm, Cohort, Error, Result, Study};
+
+/// More types than this cannot be meant: the column must name cells or hold a measurement.
+const MOST_TYPES: usize = 10_000;
+/// Nor can a larger table: the donors or the types must be single cells.
+const MOST_ENTRIES: usize = 100_000_000;
+/// No sample has this many cells of a type, and below it no sum can overflow.
+pub(super) const MOST_CELLS: u64 = 1_000_000_000_000;
+
+/// How many cells of each type each of a study's samples has: all that an analysis of composition needs.
+///
+/// ```
+/// use sc_subsample::CellCounts;
+///
+/// let counts = CellCounts::new(vec!["B".into(), "T".into()], ndarray::array![[10, 30], [0, 5]])?;
+/// assert_eq!((counts.total(0), counts.share(0, 1)), (40, 0.75));
+/// # Ok::<(), sc_subsample::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CellCounts {
+    cell_types: Vec<String>,
+    counts: Array2<u64>,
+    totals: Vec<u64>,
+}
+
+impl CellCounts {
+    /// Takes counts with a row for each of a study's [samples](Study::samples) and a column for each type.
+    ///
+    /// # Errors
+    /// If there is not one column for each type, or there are over 10,000 types or 10¹² cells of one.
+    pub fn new(cell_types: Vec<String>, counts: Array2<u64>) -> Result<Self> {
+        check_types(cell_types.len())?;
+        sc_core::Error::check_length("columns of cell counts", counts.ncols(), cell_types.len())?;
+        let most = counts.iter().copied().max().unwrap_or(0);
+        Error::check_option(
+            most <= MOST_CELLS,
+            "a count of cells",
+            most,
+            "at most 10^12",
+        )?;
+        Ok(Self {
+            totals: counts.rows().into_iter().map(|row| row.sum()).collect(),
+            cell_types,
+            counts,
+        })
+    }
+
+    /// Counts a study's cells by their type. Cells without one are not counted.
+    ///
+    /// # Errors
+    /// If there is not a label for each cell, or there are over 10,000 types.
+    pub fn of_cells(study: &Study, cell_types: &Labels) -> Result<Self> {
+        Self::of_strata(study, cell_types, &vec![1; cell_types.len()])
+    }
+
+    /// As [`of_cells`](Self::of_cells), where each row of the study stands for `n_cells` cells of one type.
+    ///
+    /// # Errors
+    /// If there is not a label and a number for each row, or a limit of [`new`](Self::new) is passed.
+    pub fn of_strata(study: &Study, cell_types: &Labels, n_cells: &[usize]) -> Result<Self> {
+        let samples = study.cell_samples();
+        sc_core::Error::check_length("cell types", cell_types.len(), samples.len())?;
+        sc_core::Error::check_length("numbers of cells", n_cells.len(), samples.len())?;
+        check_types(cell_types.n_levels())?;
+        let size = samples.n_levels() * cell_types.n_levels();
+        Error::check_option(
+            size <= MOST_ENTRIES,
+            "samples times cell types",
+            size,
+            "at most 100 million",
+        )?;
+        let mut counts = Array2::<u64>::zeros((samples.n_levels(), cell_types.n_levels()));
+        for (place, &n) in samples.codes().zip(cell_types.codes()).zip(n_cells) {
+            if let (Some(sample), Some(cell_type)) = place {
+                let count = &mut counts[[sample, cell_type]];
+                *count = count.saturating_add(n as u64);
+            }
+        }
+        Self::new(cell_types.levels().to_vec(), counts)
+    }
+
+    /// Takes the counts of the table that the study was made from. Rows of one donor and arm are added up.
+    ///
+    /// # Errors
+    /// If the study has another number of rows.
+    pub fn of_table(study: &Study, table: &CountTable) -> Result<Self> {
+        let samples = study.cell_samples();
+        sc_core::Error::check_length("rows of cell counts", table.counts.nrows(), samples.len())?;
+        let mut counts = Array2::<u64>::zeros((samples.n_levels(), table.counts.ncols()));
+        for (row, sample) in table.counts.rows().into_iter().zip(samples.codes()) {
+            if let Some(sample) = sample {
+                let mut sums = counts.row_mut(sample);
+                sums.zip_mut_with(&row, |sum, &count| *sum = sum.saturating_add(count));
+            }
+        }
+        Self::new(table.cell_types.clone(), counts)
+    }
+
+    /// The names of the types.
+    pub fn cell_types(&self) -> &[String] {
+        &self.cell_types
+    }
+
+    /// Samples × types.
+    pub fn counts(&self) -> ArrayView2<'_, u64> {
+        self.counts.view()
+    }
+
+    /// A sample's number of cells.
+    pub fn total(&self, sample: usize) -> u64 {
+        self.totals[sample]
+    }
+
+    /// A type's share of a sample's cells: NaN if the sample has none.
+    pub fn share(&self, sample: usize, cell_type: usize) -> f64 {
+        self.counts[[sample, cell_type]] as f64 / self.total(sample) as f64
+    }
+
+    pub(super) fn mean_share(&self, cohort: &Cohort, arm: Arm, cell_type: usize) -> f64 {
+        let samples = cohort.samples().iter().filter(|sample| sample.arm == arm);
+        let shares = samples
+            .clone()
+            .map(|sample| self.share(sample.index, cell_type));
+        shares.sum::<f64>() / samples.count() as f64
+    }
+
+    pub(super) fn find(&self, name: &str) -> Result<usize> {
+        let position = self.cell_types.iter().position(|known| known == name);
+        Ok(position.ok_or_else(|| sc_core::Error::unknown("cell type", name, &self.cell_types))?)
+    }
+}
+
+pub(super) fn check_types(n_types: usize) -> Result<()> {
+    Error::check_option(
+        n_types <= MOST_TYPES,
+        "the number of cell types",
+        n_types,
+        "at most 10,000",
+    )
+}

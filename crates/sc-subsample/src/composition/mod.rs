@@ -1,0 +1,228 @@
+//! Which cell types change in share, calibrated by permuting donors.
+//!
+//! Everything follows from a samples × types table of counts. Each type is set against the rest, or
+//! against a reference type, and an inner test is run through the [framework](crate::framework).
+//! The time is O(types × permutations × subsamples × donors), whatever the number of cells.
+
+mod chi_square;
+mod counts;
+mod model;
+mod options;
+mod result;
+mod shares;
+mod table;
+
+use sc_core::{LogP, Progress};
+use sc_stats::{Adjustment, Untestable, adjust};
+
+use self::chi_square::ChiSquare;
+pub use self::counts::CellCounts;
+use self::model::ShareModel;
+pub use self::options::{CompositionOptions, CompositionTest};
+pub use self::result::{Calibration, Composition, ShareStatus, ShareTest, TypeShare};
+use self::shares::Shares;
+pub use self::table::{CountTable, CountTableOptions, NotAType};
+use crate::framework::{InnerTest, Null, Plan, Subsampled, subsample};
+use crate::linear::{Factors, Moderated};
+use crate::{Arm, Cohort, Error, Result, Sample, Study};
+
+/// The rate at which a p-value must be able to survive the correction for many types.
+const LEVEL: f64 = 0.05;
+/// Up to 6 v 6 donors, or ten pairs, have fewer.
+const FEW_LABELLINGS: usize = 1_000;
+
+/// Finds the cell types whose change in share between the arms will replicate in other donors.
+///
+/// Shares sum to 1, so changes are relative: when one type grows, all others shrink. With a
+/// [`reference`](CompositionOptions::reference), each type is measured against that one instead.
+///
+/// ```
+/// use sc_core::Silent;
+/// use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
+/// use sc_subsample::{CellCounts, CompositionOptions, Study, StudyOptions, composition};
+///
+/// let shifted = SimulatedStudyOptions { n_types: 8, composition_shift: 2.0, ..Default::default() };
+/// let data = SimulatedStudy::new(&shifted)?;
+/// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
+/// let counts = CellCounts::of_cells(&study, &data.cells().labels("cell_type")?)?;
+/// let result = composition(&counts, &study, &CompositionOptions::default(), &Silent)?;
+/// assert_eq!(counts.cell_types()[result.discoveries(0.05)[0]], "type_2");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If an option is out of range, the reference is unknown or absent from an arm, the arms cannot be
+/// compared, or fewer than two types have cells.
+pub fn composition(
+    counts: &CellCounts,
+    study: &Study,
+    options: &CompositionOptions,
+    progress: &dyn Progress,
+) -> Result<Composition> {
+    options.check()?;
+    let reference = options.reference.as_ref();
+    let reference = reference.map(|name| counts.find(name)).transpose()?;
+    let (cohort, too_small) = arrange(counts, study, options.min_cells)?;
+    let statuses = screen(counts, study, &cohort, reference)?;
+    let tested: Vec<usize> = (0..statuses.len())
+        .filter(|&cell_type| statuses[cell_type] == ShareStatus::Ok)
+        .collect();
+
+    let shares = Shares::new(counts, &cohort, &tested, reference);
+    let model = ShareModel::new(&shares, &cohort)?;
+    let plan = Plan::new(&cohort, &options.plan(tested.len()))?;
+    let calibration = calibration(&plan, tested.len());
+    progress.begin("Testing cell types", tested.len());
+    let mut tests = run_inner_test(&model, &plan, calibration, options, progress)?;
+
+    let parametric_log_p = model.fit.log_p();
+    if calibration == Calibration::Parametric {
+        for (test, &log_p) in tests.iter_mut().zip(&parametric_log_p) {
+            *test = test.map(|test| Subsampled { log_p, ..test });
+        }
+    }
+    let log_p: Vec<Option<LogP>> = tests.iter().map(|test| Some(test.ok()?.log_p)).collect();
+    let log_q = adjust(&log_p, Adjustment::BenjaminiHochberg);
+
+    let describe = |(cell_type, &status)| TypeShare {
+        status,
+        mean_shares: [Arm::Case, Arm::Control]
+            .map(|arm| counts.mean_share(&cohort, arm, cell_type)),
+        test: None,
+    };
+    let mut types: Vec<TypeShare> = statuses.iter().enumerate().map(describe).collect();
+    for (at, &cell_type) in tested.iter().enumerate() {
+        let (log2_fold_change, interval) = model.fold_change(at);
+        let result = &mut types[cell_type];
+        result.status = match tests[at] {
+            Err(reason) => ShareStatus::Untestable(reason),
+            Ok(_) if calibration == Calibration::Parametric => ShareStatus::Parametric,
+            Ok(_) => ShareStatus::Ok,
+        };
+        result.test = (tests[at].ok().zip(log_q[at])).map(|(subsampled, log_q)| ShareTest {
+            log2_fold_change,
+            interval,
+            subsampled,
+            log_q,
+            parametric_log_p: parametric_log_p[at],
+            pooled_log_p: shares.pooled_chi_square(&cohort, at),
+        });
+    }
+    Ok(Composition {
+        n_subsamples: plan.subsamples().len(),
+        n_permutations: plan.n_permutations(),
+        cohort,
+        too_small,
+        reference,
+        types,
+        calibration,
+    })
+}
+
+/// The samples that are compared, and those with too few cells.
+fn arrange(counts: &CellCounts, study: &Study, min_cells: usize) -> Result<(Cohort, Vec<Sample>)> {
+    study.require_one_group()?;
+    sc_core::Error::check_length(
+        "rows of cell counts",
+        counts.counts().nrows(),
+        study.samples().len(),
+    )?;
+    // Cells without a type are in the study, but in no share.
+    let counted = study.samples().iter().map(|sample| Sample {
+        n_cells: counts.total(sample.index) as usize,
+        ..sample.clone()
+    });
+    let (usable, too_small): (Vec<_>, _) = counted.partition(|sample| sample.n_cells >= min_cells);
+    Ok((study.cohort_or_refusal(usable, min_cells)?, too_small))
+}
+
+/// Which types can be tested.
+fn screen(
+    counts: &CellCounts,
+    study: &Study,
+    cohort: &Cohort,
+    reference: Option<usize>,
+) -> Result<Vec<ShareStatus>> {
+    let holders = |cell_type: usize| {
+        let samples = cohort.samples().iter();
+        samples.filter(move |sample| counts.counts()[[sample.index, cell_type]] > 0)
+    };
+    if let Some(reference) = reference {
+        for arm in [Arm::Case, Arm::Control] {
+            if holders(reference)
+                .filter(|sample| sample.arm == arm)
+                .count()
+                < 2
+            {
+                return Err(Error::Input(format!(
+                    "the reference `{}` has cells in fewer than two donors of `{}`; choose a type that all donors have",
+                    counts.cell_types()[reference],
+                    study.arm_name(arm)
+                )));
+            }
+        }
+    }
+    let status = |cell_type| match holders(cell_type).count() {
+        0 => ShareStatus::NoCells,
+        1 => ShareStatus::OneSample,
+        _ if Some(cell_type) == reference => ShareStatus::Reference,
+        _ => ShareStatus::Ok,
+    };
+    let statuses: Vec<_> = (0..counts.cell_types().len()).map(status).collect();
+    let is_shared =
+        |status: &&ShareStatus| matches!(status, ShareStatus::Ok | ShareStatus::Reference);
+    match statuses.iter().filter(is_shared).count() {
+        2.. => Ok(statuses),
+        found => Err(Error::Input(format!(
+            "shares need two or more cell types that are each seen in several samples, but {found} of {} are",
+            statuses.len()
+        ))),
+    }
+}
+
+/// The most specific null under which one type alone could be called.
+fn calibration(plan: &Plan, n_types: usize) -> Calibration {
+    let reach = plan.labellings().len() as f64 * LEVEL;
+    if reach >= n_types as f64 {
+        Calibration::OwnPermutations
+    } else if reach >= 1.0 {
+        Calibration::PooledPermutations
+    } else {
+        Calibration::Parametric
+    }
+}
+
+fn run_inner_test(
+    model: &ShareModel<'_>,
+    plan: &Plan,
+    calibration: Calibration,
+    options: &CompositionOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Result<Subsampled, Untestable>>> {
+    let run = |test: &dyn InnerTest| subsample(test, plan, options.quantile_floor(), progress);
+    let null = |pooled| match calibration {
+        Calibration::PooledPermutations => pooled,
+        _ => Null::PerFeature,
+    };
+    // In a small design many labellings resemble the true one, so a true change would pass for noise
+    // unless it is taken out first. A larger one does without, which keeps its test exact.
+    let is_small = plan.n_permutations() < options.plan(1).permutations.min(FEW_LABELLINGS);
+    let mut changed = model.fit.discoveries(LEVEL);
+    changed.iter_mut().for_each(|changed| *changed &= is_small);
+    match options.test {
+        CompositionTest::Moderated => run(&Moderated::new(
+            &model.responses,
+            model.cohort,
+            (&Factors::default(), &model.fit),
+            &changed,
+            plan,
+            null(Null::Pooled),
+        )),
+        CompositionTest::ChiSquare => run(&ChiSquare::new(
+            model.shares,
+            model.cohort,
+            plan,
+            null(Null::Standardized),
+        )?),
+    }
+}

@@ -1,0 +1,187 @@
+//! The weighted linear model of the shares.
+//!
+//! A share p enters as the folded root f(p) = (p + a)^¼ − (1 − p + a)^¼, with a the share of half a
+//! cell. It lies between the logit, on which a donor who lacks a type is a far outlier, and the
+//! arcsine, on which rare types hardly vary. The weight of a sample is 1 / (v + φ), where v is the
+//! variance from counting and φ the variance between donors. A type's φ is moved halfway, on the log
+//! scale, to the median of all types. None of this uses the labels.
+//!
+//! f bends, so few cells bias it downwards, and an arm with fewer cells a donor would seem to lose
+//! its rare types. That bias is computed under Poisson counting, and taken out.
+
+use ndarray::{Array1, Array2, ArrayView1};
+use sc_core::LogP;
+use sc_stats::{Moments, median, tail};
+
+use super::shares::Shares;
+use crate::linear::{Factors, Fit, Responses};
+use crate::{Cohort, Result};
+
+/// From this expected count on, the bias is under a tenth of the counting noise, and is ignored.
+const MANY_CELLS: f64 = 30.0;
+/// Donors are taken to differ by at least this share of the counting variance.
+const LEAST_EXCESS: f64 = 0.1;
+/// The variance of all samples counts as this many units in that of the pairs or of the single donors.
+const PRIOR_UNITS: f64 = 2.0;
+
+/// The folded root of one type, with its offset a.
+#[derive(Clone, Copy)]
+struct Root(f64);
+
+impl Root {
+    fn at(self, share: f64) -> f64 {
+        (share + self.0).sqrt().sqrt() - (1.0 - share + self.0).sqrt().sqrt()
+    }
+
+    /// The share at which the root is `value`, or the nearer of 0 and 1.
+    fn inverse(self, value: f64) -> f64 {
+        let (mut low, mut high) = (0.0, 1.0);
+        for _ in 0..60 {
+            let middle = f64::midpoint(low, high);
+            *(if self.at(middle) < value {
+                &mut low
+            } else {
+                &mut high
+            }) = middle;
+        }
+        low
+    }
+
+    /// The bias and variance of the root of a share that is counted in `total` cells.
+    fn counting_noise(self, share: f64, total: f64) -> (f64, f64) {
+        let lesser = share.min(1.0 - share);
+        let expected = lesser * total;
+        let slope = ((share + self.0).powf(-0.75) + (1.0 - share + self.0).powf(-0.75)) / 4.0;
+        // A sample with neither the type nor the reference says next to nothing.
+        let variance = slope * slope * share * (1.0 - share) / total.max(1e-3);
+        if expected >= MANY_CELLS || total == 0.0 {
+            return (0.0, variance);
+        }
+        let (mut mean, mut chance) = (0.0, (-expected).exp());
+        for count in 0..3 * MANY_CELLS as u32 {
+            mean += chance * self.at((f64::from(count) / total).min(1.0));
+            chance *= expected / f64::from(count + 1);
+        }
+        // The root is odd about one half, where it has no bias.
+        ((mean - self.at(lesser)) * (1.0 - 2.0 * share), variance)
+    }
+}
+
+pub(super) struct ShareModel<'a> {
+    pub(super) shares: &'a Shares,
+    pub(super) cohort: &'a Cohort,
+    pub(super) responses: Responses,
+    pub(super) fit: Fit,
+    roots: Vec<Root>,
+    /// Each type's weighted means, over the samples, of its root and of the arms' signs.
+    centres: Vec<(f64, f64)>,
+}
+
+impl<'a> ShareModel<'a> {
+    pub(super) fn new(shares: &'a Shares, cohort: &'a Cohort) -> Result<Self> {
+        let root = |totals: ArrayView1<'_, f64>| Root(0.5 * totals.len() as f64 / totals.sum());
+        let roots: Vec<Root> = shares.totals.columns().into_iter().map(root).collect();
+        let mut values = Array2::zeros(shares.shares.dim());
+        let mut counting = values.clone();
+        for (at, root) in roots.iter().enumerate() {
+            let varies = f64::from(!shares.is_constant(at));
+            for sample in 0..values.nrows() {
+                let (place, mean) = ([sample, at], shares.means[at]);
+                let (bias, variance) = root.counting_noise(mean, shares.totals[place]);
+                // Less the root of the mean, so that single precision loses nothing.
+                values[place] = (root.at(shares.shares[place]) - bias - root.at(mean)) * varies;
+                counting[place] = variance;
+            }
+        }
+        let variances = between_donors(&values, &counting, cohort) + counting;
+
+        let responses = Responses::new(
+            cohort,
+            shares.means.mapv(f64::ln).to_vec(),
+            |at, samples| {
+                for (sample, observed) in samples.iter_mut().enumerate() {
+                    *observed = (values[[sample, at]], variances[[sample, at]]);
+                }
+            },
+        );
+        let signs: Array1<f64> = cohort
+            .samples()
+            .iter()
+            .map(|sample| sample.arm.sign())
+            .collect();
+        let centre = |at: usize| {
+            let weights = variances.column(at).mapv(f64::recip);
+            let mean = |values: ArrayView1<'_, f64>| weights.dot(&values) / weights.sum();
+            (
+                roots[at].at(shares.means[at]) + mean(values.column(at)),
+                mean(signs.view()),
+            )
+        };
+        Ok(Self {
+            shares,
+            cohort,
+            fit: Fit::new(&responses, cohort, &Factors::default())?,
+            responses,
+            centres: (0..shares.n_types()).map(centre).collect(),
+            roots,
+        })
+    }
+
+    /// A type's log2 fold change and its 95% interval: the fitted arms, turned back into shares.
+    pub(super) fn fold_change(&self, at: usize) -> (f64, [f64; 2]) {
+        let (root, (level, balance)) = (self.roots[at], self.centres[at]);
+        let log_share = |effect: f64, sign: f64| {
+            let share = root.inverse(level + effect * (sign - balance) / 2.0);
+            match self.shares.has_reference {
+                true => ((share + root.0) / (1.0 - share + root.0)).log2(),
+                false => (share + root.0).log2(),
+            }
+        };
+        let change = |effect| log_share(effect, 1.0) - log_share(effect, -1.0);
+        let effect = self.fit.slopes[at].effect;
+        let width = tail::student_t_inverse(LogP::from_p(0.05), self.fit.degrees_of_freedom);
+        let margin = width * self.fit.standard_error(at);
+        (
+            change(effect),
+            [effect - margin, effect + margin].map(change),
+        )
+    }
+}
+
+/// Samples × types: φ. Pairs and single donors each have their own, which weighs one against the other.
+fn between_donors(values: &Array2<f64>, counting: &Array2<f64>, cohort: &Cohort) -> Array2<f64> {
+    let n_pairs = cohort.pairing().pairs;
+    let mut excess = Array2::zeros(values.dim());
+    for (at, mut column) in excess.columns_mut().into_iter().enumerate() {
+        let values = values.column(at).to_vec();
+        let noise = median(&mut counting.column(at).to_vec());
+        let overall = Moments::of(&values).variance();
+        let of_stratum = |squares: f64, n: usize| {
+            let variance = (squares + PRIOR_UNITS * overall) / (n as f64 + PRIOR_UNITS);
+            (variance - noise).max(LEAST_EXCESS * noise)
+        };
+        let (paired, single) = values.split_at(2 * n_pairs);
+        let differences = paired
+            .chunks(2)
+            .map(|pair| (pair[0] - pair[1]).powi(2) / 2.0);
+        let of_pairs = of_stratum(differences.sum(), n_pairs);
+        let of_singles = match single.len() {
+            0 => 0.0,
+            n => of_stratum(Moments::of(single).squared_deviations, n - 1),
+        };
+        for (sample, excess) in column.iter_mut().enumerate() {
+            *excess = if sample < paired.len() {
+                of_pairs
+            } else {
+                of_singles
+            };
+        }
+    }
+    let own: Array1<f64> = excess
+        .columns()
+        .into_iter()
+        .map(|column| column.sum())
+        .collect();
+    let typical = median(&mut own.to_vec());
+    excess * own.mapv(|own| (typical / own).sqrt())
+}

@@ -1,0 +1,199 @@
+//! Axes along which cases' cells vary more than controls', in every subsample of the donors.
+//!
+//! The plain ratio of variances follows whatever a few cases happen to share. Here an axis w
+//! maximises the least, over subsamples s, of wᵀA(s)w / wᵀC(s)w, where A and C are the covariances of
+//! the cases' and the controls' cells. The idea is from the talk that the
+//! [framework](crate::framework) comes from; the algorithm is a reconstruction.
+//!
+//! The search runs in the leading principal components, which are learnt from a bounded number of
+//! cells. All cells are then projected a part at a time, so memory grows only by their coordinates.
+
+mod axes;
+mod lbfgs;
+mod method;
+mod model;
+mod options;
+mod scatter;
+mod search;
+
+use ndarray::{Array2, Axis};
+use rand::seq::index;
+use sc_core::{CellSource, Progress, Subset};
+use sc_linalg::{leading_sign, matmul};
+use sc_stats::{EmbeddingOptions, Normalized, principal_components};
+
+pub use self::axes::{Axes, ContrastiveAxes, HeldOut, contrastive_axes, variance_ratios};
+pub use self::method::AxisMethod;
+pub use self::model::{ContrastModel, ModelGene, Projection};
+pub use self::options::{AxesOptions, ContrastOptions};
+use crate::{Cohort, Error, Result, Study};
+
+/// Principal components are learnt from at most this many cells; more would hardly change them.
+const MOST_LEARNING_CELLS: usize = 50_000;
+/// An arm needs about this many cells for each dimension, or its covariance is mostly noise.
+const CELLS_PER_DIMENSION: usize = 5;
+
+/// The result of [`contrast`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contrast {
+    /// The genes' loadings, and all else that places other cells on the axes.
+    pub model: ContrastModel,
+    /// The position in the source of each of the model's genes.
+    pub genes: Vec<usize>,
+    /// Cells × axes, for all cells, compared or not.
+    pub scores: Array2<f64>,
+    /// Cells × principal components: the space in which the axes were sought.
+    pub principal_components: Array2<f64>,
+    /// The axes of each method in that space, and how they fare on held-out donors.
+    pub axes: ContrastiveAxes,
+    /// The model's genes × principal components.
+    component_loadings: Array2<f64>,
+}
+
+impl Contrast {
+    /// The model's genes × the axes of any method. Each column has length 1.
+    pub fn loadings(&self, method: AxisMethod) -> Array2<f64> {
+        matmul(
+            self.component_loadings.view(),
+            self.axes.of(method).directions.view(),
+        )
+    }
+
+    /// Cells × the axes of any method.
+    pub fn scores_of(&self, method: AxisMethod) -> Array2<f64> {
+        matmul(
+            self.principal_components.view(),
+            self.axes.of(method).directions.view(),
+        )
+    }
+}
+
+/// Finds the gene programmes that vary more among cases' cells than controls', whichever donors are taken.
+///
+/// ```
+/// use sc_core::Silent;
+/// use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
+/// use sc_subsample::{ContrastOptions, Study, StudyOptions, contrast};
+///
+/// let data = SimulatedStudy::new(&SimulatedStudyOptions { n_cells: 900, n_genes: 80, n_donors: 8, ..Default::default() })?;
+/// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
+/// let result = contrast(&data, data.genes(), &study, &ContrastOptions::default(), &Silent)?;
+/// assert_eq!(result.scores.dim(), (900, 3));
+///
+/// let again = result.model.project(&data, data.genes(), None, &Silent)?;
+/// assert!((again.scores[[7, 0]] - result.scores[[7, 0]]).abs() < 1e-9);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If an option is out of range, the arms cannot be compared, the source cannot be read, or the
+/// cells vary in fewer dimensions than there are to be axes.
+pub fn contrast(
+    source: &dyn CellSource,
+    gene_names: &[String],
+    study: &Study,
+    options: &ContrastOptions<'_>,
+    progress: &dyn Progress,
+) -> Result<Contrast> {
+    options.check()?;
+    sc_core::Error::check_length("gene names", gene_names.len(), source.n_genes())?;
+    sc_core::Error::check_length(
+        "cells of the study",
+        study.cell_samples().len(),
+        source.n_cells(),
+    )?;
+    // A design that cannot work is refused before any count is read.
+    let (cohort, _) = axes::arrange(study, &options.axes)?;
+    let normalized = Normalized::new(source, options.normalization, options.depths)?;
+    // Other cells must be scaled to these cells' total, not to their own median.
+    let total = match normalized.depths() {
+        Some(_) => normalized.target(),
+        None => options.normalization.target(&[])?,
+    };
+
+    let chosen = learning_cells(study, &cohort, options);
+    let learning = Subset::new(source, |cell| chosen[cell]);
+    let of_learning = |depths: &[f64]| learning.cells().iter().map(|&cell| depths[cell]).collect();
+    let depths: Option<Vec<f64>> = normalized.depths().map(of_learning);
+    let embedding_options = EmbeddingOptions {
+        n_genes: options.n_genes,
+        n_components: n_dimensions(&cohort, options),
+        tolerance: 1e-4,
+        ..model::scaled_to(total, depths.as_deref())
+    };
+    let mut embedding = principal_components(&learning, &embedding_options, progress)?;
+    let principal_components = match chosen.contains(&false) {
+        true => embedding.project(
+            source,
+            &model::scaled_to(total, normalized.depths()),
+            progress,
+        )?,
+        false => std::mem::take(&mut embedding.scores),
+    };
+
+    let mut axes = contrastive_axes(principal_components.view(), study, &options.axes, progress)?;
+    // Users read genes, not components, so each axis points the way of its heaviest gene.
+    for Axes { directions, .. } in &mut axes.methods {
+        let loadings = matmul(embedding.loadings.view(), directions.view());
+        *directions *= &loadings.map_axis(Axis(0), leading_sign);
+    }
+    let directions = axes.subsampled().directions.view();
+    let loadings = matmul(embedding.loadings.view(), directions);
+    let describe = |(at, &gene): (usize, &usize)| ModelGene {
+        name: gene_names[gene].clone(),
+        mean: embedding.means[at],
+        scale: embedding.scales[at],
+        ceiling: embedding.ceilings[at],
+        loadings: loadings.row(at).to_vec(),
+    };
+    Ok(Contrast {
+        model: ContrastModel::new(
+            embedding.genes.iter().enumerate().map(describe).collect(),
+            total,
+        )?,
+        genes: embedding.genes,
+        component_loadings: embedding.loadings,
+        scores: matmul(principal_components.view(), directions),
+        principal_components,
+        axes,
+    })
+}
+
+/// For each cell, whether the principal components are learnt from it: the cohort's, or a random part of them.
+fn learning_cells(study: &Study, cohort: &Cohort, options: &ContrastOptions<'_>) -> Vec<bool> {
+    let members = study.cell_samples().members();
+    let samples = cohort.samples().iter();
+    let mut cells: Vec<usize> = samples
+        .flat_map(|sample| &members[sample.index])
+        .copied()
+        .collect();
+    cells.sort_unstable();
+    let mut generator = options.axes.seed.named("learning cells").generator();
+    let mut chosen = vec![false; study.cell_samples().len()];
+    for at in index::sample(
+        &mut generator,
+        cells.len(),
+        cells.len().min(MOST_LEARNING_CELLS),
+    ) {
+        chosen[cells[at]] = true;
+    }
+    chosen
+}
+
+fn n_dimensions(cohort: &Cohort, options: &ContrastOptions<'_>) -> usize {
+    let mut n_cells = [0, 0];
+    for sample in cohort.samples() {
+        n_cells[sample.arm as usize] += sample.n_cells;
+    }
+    let affordable = n_cells[0].min(n_cells[1]) / CELLS_PER_DIMENSION;
+    options
+        .n_principal_components
+        .min(affordable)
+        .max(options.axes.n_axes)
+}
+
+fn too_few_dimensions(n_dimensions: usize, n_axes: usize) -> Error {
+    Error::Input(format!(
+        "{n_axes} axes were asked for, but the cells vary in only {n_dimensions} dimensions; ask for fewer"
+    ))
+}
