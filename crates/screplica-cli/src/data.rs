@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use screplica::dataset::{Additions, Content, Join, LogBase, Renamed, look_alikes};
+use screplica::dataset::{Additions, Content, Join, LabelSet, LogBase, Renamed, look_alikes};
 use screplica::io::{LeftOut, ReadOptions, Rows, Sample, SkippedColumn};
 use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
@@ -112,24 +112,60 @@ impl DataArgs {
         if provenance.content == Content::Log(LogBase::Unknown) {
             run.warn("The values were taken for natural logs from their size alone.");
         }
-        if let Some(join) = &provenance.join {
-            run.fact("labels", describe_join(join));
-        }
-        for warning in warnings(provenance.join.as_ref(), &provenance.renamed_genes) {
-            run.warn(warning);
-        }
-        let joined = provenance.join.as_ref().map_or(&[][..], |join| &join.added);
-        point_out_look_alikes(run, dataset.cells(), joined);
-        let filters = format!("not chosen by --where {}", text::list(&self.filters, 4));
-        run.exclude(Exclusion::counted(
-            "cell",
-            provenance.n_filtered_out,
-            filters,
-        ));
-        for SkippedColumn { name, reason } in &provenance.skipped_columns {
-            run.exclude(Exclusion::named("column", [name], reason));
-        }
+        let labels = (dataset.cells(), provenance.join.as_ref());
+        note_labels(
+            run,
+            labels,
+            &provenance.renamed_genes,
+            &provenance.skipped_columns,
+        );
+        self.note_filters(run, "cell", provenance.n_filtered_out);
         Ok(dataset)
+    }
+
+    /// Opens the cells' labels, or a table, without touching any matrix.
+    pub fn open_labels(&self, run: &mut Run) -> Result<LabelSet> {
+        let labels = LabelSet::open_all(&self.data, &self.options())?;
+        self.data
+            .iter()
+            .chain(&self.obs)
+            .for_each(|path| run.input(path));
+        let kind = if labels.is_table { "row" } else { "cell" };
+        let size = text::plural(labels.rows.len(), kind);
+        let paths = text::list(self.data.iter().map(|path| path.display()), 3);
+        run.fact("data", format!("{paths}: {size}"));
+        note_labels(
+            run,
+            (&labels.rows, labels.join.as_ref()),
+            &[],
+            &labels.skipped_columns,
+        );
+        self.note_filters(run, kind, labels.n_filtered_out);
+        Ok(labels)
+    }
+
+    fn note_filters(&self, run: &mut Run, kind: &'static str, n_filtered_out: usize) {
+        let filters = format!("not chosen by --where {}", text::list(&self.filters, 4));
+        run.exclude(Exclusion::counted(kind, n_filtered_out, filters));
+    }
+}
+
+/// Notes where the labels came from, what is doubtful about them, and which could not be read.
+fn note_labels(
+    run: &mut Run,
+    (cells, join): (&Annotations, Option<&Join>),
+    renamed_genes: &[String],
+    skipped_columns: &[SkippedColumn],
+) {
+    if let Some(join) = join {
+        run.fact("labels", describe_join(join));
+    }
+    for warning in warnings(join, renamed_genes) {
+        run.warn(warning);
+    }
+    point_out_look_alikes(run, cells, join.map_or(&[][..], |join| &join.added));
+    for SkippedColumn { name, reason } in skipped_columns {
+        run.exclude(Exclusion::named("column", [name], reason));
     }
 }
 

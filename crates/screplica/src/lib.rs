@@ -16,6 +16,8 @@ pub mod agreement;
 pub mod dataset;
 #[cfg(all(feature = "imbalance", feature = "io"))]
 pub mod integration;
+#[cfg(all(feature = "io", feature = "subsample"))]
+pub mod model_file;
 #[cfg(all(feature = "cluster", feature = "metrics"))]
 pub mod scoring;
 

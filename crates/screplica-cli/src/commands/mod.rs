@@ -3,6 +3,8 @@
 mod audit;
 mod cluster;
 mod clusterde;
+mod composition;
+mod contrast;
 mod de;
 mod demo;
 mod dropout;
@@ -40,6 +42,8 @@ commands! {
     Demo => demo,
     Inspect => inspect,
     De => de,
+    Composition => composition,
+    Contrast => contrast,
     Audit => audit,
     Markers => markers,
     Cluster => cluster,

@@ -4,6 +4,8 @@
 mod audit;
 mod cluster;
 mod clusterde;
+mod composition;
+mod contrast;
 mod conventions;
 mod de;
 mod dropout;

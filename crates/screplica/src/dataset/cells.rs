@@ -18,7 +18,10 @@ pub(super) struct Cells {
 
 impl Cells {
     pub fn read(file: &DataFile, options: &DatasetOptions) -> Result<Self> {
-        let mut annotations = Arc::clone(file.cells());
+        Self::of(Arc::clone(file.cells()), options)
+    }
+
+    pub fn of(mut annotations: Arc<Annotations>, options: &DatasetOptions) -> Result<Self> {
         let join = options.obs.as_ref();
         let join = join
             .map(|path| join::join(Arc::make_mut(&mut annotations), path))

@@ -12,6 +12,7 @@ mod export;
 mod filter;
 mod inspect;
 mod join;
+mod without_matrix;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ pub use export::{Additions, Coordinates, Renamed};
 pub use filter::Filter;
 pub use inspect::{CrossTable, InspectOptions, Inspection, Role, inspect, inspect_all};
 pub use join::Join;
+pub use without_matrix::LabelSet;
 
 /// Which matrix, labels and cells a [`Dataset`] has.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,195 @@
+//! From cells, or from a table in either shape, to counts by sample and type.
+
+use screplica::Annotations;
+use screplica::dataset::LabelSet;
+use screplica::subsample::{
+    CellCounts, CountTable, CountTableOptions, NotAType, Study, StudyOptions,
+};
+
+use crate::data::DataArgs;
+use crate::error::{Error, Result};
+use crate::output::Exclusion;
+use crate::run::Run;
+use crate::text;
+
+const USUAL_COLUMN: &str = "cell_type";
+
+/// Where the cell types are.
+#[derive(clap::Args)]
+pub struct TypeArgs {
+    /// Column that holds each cell's type; in a table, it makes each row one cell [default: cell_type, or a table's columns of counts]
+    #[arg(long, value_name = "COL")]
+    cell_type: Option<String>,
+
+    /// Column with the number of cells, in a table with a row for each sample and type
+    #[arg(
+        long,
+        value_name = "COL",
+        requires = "cell_type",
+        help_heading = "Tables"
+    )]
+    count: Option<String>,
+
+    /// Column that counts a cell type; repeat it for each [default: inferred, and listed]
+    #[arg(long = "type", value_name = "COL", conflicts_with_all = ["cell_type", "not_types"], help_heading = "Tables")]
+    types: Vec<String>,
+
+    /// Column of whole numbers that is no cell type; repeat it for more
+    #[arg(
+        long = "not-type",
+        value_name = "COL",
+        conflicts_with = "cell_type",
+        help_heading = "Tables"
+    )]
+    not_types: Vec<String>,
+}
+
+impl TypeArgs {
+    /// Reads the study and its counts, and notes in `run` how the input was understood.
+    pub fn read(
+        &self,
+        data: &DataArgs,
+        design: &StudyOptions,
+        run: &mut Run,
+    ) -> Result<(Study, CellCounts)> {
+        let labels = data.open_labels(run)?;
+        if labels.is_table && self.cell_type.is_none() {
+            return self.read_columns(&labels, data, design, run);
+        }
+        if !self.types.is_empty() || !self.not_types.is_empty() {
+            return Err(Error::Usage(
+                "--type and --not-type name a table's columns; to leave out cells of some types, use --where".into(),
+            ));
+        }
+        let column = self.cell_type.as_deref().unwrap_or(USUAL_COLUMN);
+        let cell_types = labels
+            .rows
+            .labels(column)
+            .map_err(|error| match self.cell_type {
+                None => Error::Input(format!(
+                    "name the column of cell types with --cell-type: there is {error}"
+                )),
+                Some(_) => error.into(),
+            })?;
+        let mut n_cells = match &self.count {
+            Some(count) => CountTable::read_column(&labels.rows, count)?,
+            None => vec![1; cell_types.len()],
+        };
+        let unlabelled = n_cells
+            .iter_mut()
+            .zip(cell_types.codes())
+            .filter(|(_, code)| code.is_none());
+        let n_unlabelled = unlabelled.map(|(n, _)| std::mem::take(n)).sum();
+        run.exclude(Exclusion::counted(
+            "cell",
+            n_unlabelled,
+            format!("no value in `{column}`"),
+        ));
+
+        let study = Study::of_strata(&labels.rows, &n_cells, design)?;
+        let counts = CellCounts::of_strata(&study, &cell_types, &n_cells)?;
+        if labels.is_table && self.count.is_none() {
+            require_cells(&labels.rows, column, design)?;
+        }
+        run.fact(
+            "cell types",
+            format!("{} in `{column}`", text::count(cell_types.n_levels())),
+        );
+        Ok((study, counts))
+    }
+
+    fn read_columns(
+        &self,
+        labels: &LabelSet,
+        data: &DataArgs,
+        design: &StudyOptions,
+        run: &mut Run,
+    ) -> Result<(Study, CellCounts)> {
+        // A column that is filtered on or joined on describes the sample.
+        let filtered = data
+            .options()
+            .filters
+            .into_iter()
+            .map(|filter| filter.column);
+        let joined = labels
+            .join
+            .iter()
+            .flat_map(|join| join.added.iter().chain(&join.by))
+            .cloned();
+        let options = CountTableOptions {
+            types: self.types.clone(),
+            not_types: self
+                .not_types
+                .iter()
+                .cloned()
+                .chain(filtered)
+                .chain(joined)
+                .collect(),
+        };
+        let table = CountTable::new(&labels.rows, design, &options)?;
+        let study = Study::of_strata(&labels.rows, &table.totals(), design)?;
+        run.fact(
+            "cell types",
+            format!("the columns {}", text::list(&table.cell_types, 100)),
+        );
+        run.detail("cell_type_columns", &table.cell_types);
+        for reason in [
+            NotAType::Descriptive,
+            NotAType::Measurement,
+            NotAType::Total,
+            NotAType::Asked,
+        ] {
+            let names = table
+                .passed_over
+                .iter()
+                .filter(|(_, why)| *why == reason)
+                .map(|(name, _)| name);
+            run.exclude(Exclusion::named("column", names, reason));
+        }
+        let (donors, conditions) = (
+            labels.rows.labels(&design.donor)?,
+            labels.rows.labels(&design.condition)?,
+        );
+        let unlabelled =
+            (0..donors.len()).filter(|&row| donors.code(row).and(conditions.code(row)).is_none());
+        run.exclude(Exclusion::named(
+            "row",
+            unlabelled.map(|row| &labels.rows.ids()[row]),
+            "no donor or no condition",
+        ));
+
+        let shared = study
+            .cell_samples()
+            .counts()
+            .into_iter()
+            .zip(study.samples())
+            .filter(|&(n_rows, _)| n_rows > 1);
+        let shared: Vec<_> = shared
+            .map(|(_, sample)| crate::study::sample_name(&study, sample))
+            .collect();
+        if !shared.is_empty() {
+            run.warn(format!(
+                "Rows of one donor and arm were added up: {}.",
+                text::list(shared, 4)
+            ));
+        }
+        let counts = CellCounts::of_table(&study, &table)?;
+        Ok((study, counts))
+    }
+}
+
+/// Refuses a table that has a row for each sample and type, whose rows would be counted as single cells.
+fn require_cells(rows: &Annotations, column: &str, design: &StudyOptions) -> Result<()> {
+    let [donors, conditions, types] =
+        [&design.donor, &design.condition, column].map(|name| rows.labels(name));
+    let (donors, conditions, types) = (donors?, conditions?, types?);
+    let kinds: std::collections::HashSet<_> = (0..rows.len())
+        .map(|row| (donors.code(row), conditions.code(row), types.code(row)))
+        .collect();
+    if 4 * kinds.len() <= rows.len() {
+        return Ok(());
+    }
+    Err(Error::Input(format!(
+        "the table has about one row for each sample and `{column}`, so its rows are not cells; name the column with their numbers with --count"
+    )))
+}

@@ -1,0 +1,99 @@
+//! The files that hold the axes.
+
+use ndarray::{Array2, ArrayView2};
+use screplica::Dataset;
+use screplica::dataset::{Additions, Coordinates};
+use screplica::subsample::{ContrastModel, ContrastiveAxes};
+
+use crate::data::H5adArgs;
+use crate::error::Result;
+use crate::run::Run;
+
+const CELLS_PER_PART: usize = 8192;
+
+/// A data set's cells on a model's axes.
+pub struct Placed<'a> {
+    pub dataset: &'a Dataset,
+    pub model: &'a ContrastModel,
+    /// The position in the data set of each of the model's genes.
+    pub genes: &'a [Option<usize>],
+    pub scores: ArrayView2<'a, f64>,
+}
+
+/// `c1` for the first axis.
+pub fn axis_name(axis: usize) -> String {
+    format!("c{}", axis + 1)
+}
+
+impl Placed<'_> {
+    /// Writes the loadings, the scores and, if it was asked for, the `.h5ad`.
+    pub fn write(&self, run: &mut Run, h5ad: &H5adArgs) -> Result<()> {
+        let (names, ids) = (self.dataset.genes(), self.dataset.cells().ids());
+        let mut loadings = Array2::zeros((names.len(), self.model.n_axes()));
+        for (gene, position) in self.model.genes().iter().zip(self.genes) {
+            if let Some(position) = *position {
+                loadings
+                    .row_mut(position)
+                    .assign(&ndarray::aview1(&gene.loadings));
+            }
+        }
+        let header = |key: &str| -> Vec<String> {
+            [key.to_owned()]
+                .into_iter()
+                .chain((0..self.model.n_axes()).map(axis_name))
+                .collect()
+        };
+        run.table("loadings.tsv", &header("gene"), |table| {
+            for (name, row) in names.iter().zip(loadings.rows()) {
+                table.wide_row(&[name], row);
+            }
+        })?;
+        let starts: Vec<usize> = (0..ids.len()).step_by(CELLS_PER_PART).collect();
+        run.table("scores.tsv", &header("cell"), |table| {
+            table.rows_in_parallel(&starts, |table, &start| {
+                for (cell, id) in ids.iter().enumerate().skip(start).take(CELLS_PER_PART) {
+                    table.wide_row(&[id], self.scores.row(cell));
+                }
+            });
+        })?;
+        let additions = Additions {
+            cell_embeddings: vec![Coordinates {
+                name: "X_contrast",
+                values: self.scores.view(),
+                rows: None,
+            }],
+            gene_embeddings: vec![Coordinates {
+                name: "contrast",
+                values: loadings.view(),
+                rows: None,
+            }],
+            ..Additions::default()
+        };
+        h5ad.write(run, self.dataset, &additions)
+    }
+}
+
+/// Writes each method's variance ratio in each split of the donors.
+pub fn write_held_out(run: &mut Run, axes: &ContrastiveAxes) -> Result<()> {
+    run.table(
+        "held_out.tsv",
+        &["method", "axis", "split", "ratio", "cosine"],
+        |table| {
+            for found in &axes.methods {
+                for (axis, held_out) in found.held_out.iter().enumerate() {
+                    for (split, (ratio, cosine)) in
+                        held_out.ratios.iter().zip(&held_out.cosines).enumerate()
+                    {
+                        table.row(&[
+                            &found.method.to_string(),
+                            &axis_name(axis),
+                            &(split + 1),
+                            ratio,
+                            cosine,
+                        ]);
+                    }
+                }
+            }
+        },
+    )
+}

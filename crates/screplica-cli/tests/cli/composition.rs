@@ -1,0 +1,223 @@
+//! `screplica composition` on cells, on tables of each shape, and on real tables.
+
+use std::fs;
+
+use crate::support::{Row, Scratch, reference};
+
+const ARMS: &str = "--donor donor --condition condition --case case";
+
+/// Twelve donors in whom B triples. `edit` may change each line, the header being line 0.
+fn write_table(scratch: &Scratch, edit: impl Fn(usize, String) -> String) {
+    let row = |at: usize| {
+        let (condition, b) = if at <= 6 {
+            ("case", 300)
+        } else {
+            ("control", 100)
+        };
+        format!(
+            "d{at:02},{condition},{},{},{},{}",
+            30 + at * 7 % 40,
+            b + at * 37 % 41,
+            900 + at * 53 % 97,
+            200 + at * 29 % 59
+        )
+    };
+    let lines = ["donor,condition,age,B,T,NK".to_owned()]
+        .into_iter()
+        .chain((1..=12).map(row));
+    let lines: Vec<String> = lines
+        .enumerate()
+        .map(|(at, line)| edit(at, line) + "\n")
+        .collect();
+    fs::write(scratch.path("t.csv"), lines.concat()).unwrap();
+}
+
+fn result(scratch: &Scratch, line: &str) -> Vec<Row> {
+    scratch.run(&format!("composition {line} --out x"));
+    let mut rows = scratch.table("x/composition.tsv");
+    rows.sort_by(|a, b| a.text("cell_type").cmp(b.text("cell_type")));
+    rows
+}
+
+fn called(rows: &[Row], is_higher: bool) -> Vec<&str> {
+    let is_called = |row: &&Row| {
+        row.number("q_value") <= 0.05 && (row.number("log2_fold_change") > 0.0) == is_higher
+    };
+    rows.iter()
+        .filter(is_called)
+        .map(|row| row.text("cell_type"))
+        .collect()
+}
+
+#[test]
+fn cells_and_their_counts_give_one_result_on_any_number_of_threads() {
+    let scratch = Scratch::new();
+    scratch.run("simulate composition --genes 5 --donors 40 --out s");
+    let of_cells = result(&scratch, &format!("s/data.h5ad {ARMS} --threads 1"));
+    assert_eq!(called(&of_cells, true), ["type_2"]);
+    assert!(scratch.read("x/report.html").contains("Each donor"));
+
+    fs::rename(scratch.path("x/shares.tsv"), scratch.path("long.tsv")).unwrap();
+    let long = format!("long.tsv {ARMS} --cell-type cell_type");
+    assert_eq!(
+        result(&scratch, &format!("{long} --count n_cells --threads 3")),
+        of_cells
+    );
+    assert!(
+        scratch
+            .fail(1, &format!("composition {long}"))
+            .contains("--count")
+    );
+}
+
+#[test]
+fn only_counts_are_taken_for_cell_types() {
+    let scratch = Scratch::new();
+    write_table(&scratch, |_, line| line);
+    let summary = scratch.run(&format!("composition t.csv {ARMS}"));
+    assert!(
+        summary.contains("the columns B, T and NK") && summary.contains("(age)"),
+        "{summary}"
+    );
+    let clean = result(&scratch, &format!("t.csv {ARMS}"));
+
+    write_table(&scratch, |at, line| {
+        let sum: usize = line
+            .split(',')
+            .skip(3)
+            .filter_map(|x| x.parse::<usize>().ok())
+            .sum();
+        match at {
+            0 => line + ",everything,viral load,AgeAtOnset,Batch",
+            _ => {
+                format!("{line},{sum},{at}.5,{at},{}", at % 2)
+                    + if at == 12 { "\nTotal,,,1,2,3,4,,," } else { "" }
+            }
+        }
+    });
+    assert_eq!(result(&scratch, &format!("t.csv {ARMS}")), clean);
+
+    write_table(&scratch, |at, line| {
+        if at == 0 {
+            format!("sledai,{line}")
+        } else {
+            format!("{at},{line}")
+        }
+    });
+    assert!(
+        scratch
+            .fail(1, &format!("composition t.csv {ARMS}"))
+            .contains("`sledai`")
+    );
+    assert_eq!(
+        result(&scratch, &format!("t.csv {ARMS} --not-type sledai")),
+        clean
+    );
+    assert_eq!(
+        result(
+            &scratch,
+            &format!("t.csv {ARMS} --type B --type T --type NK")
+        ),
+        clean
+    );
+}
+
+#[test]
+fn a_bad_count_is_refused_and_never_drops_its_type() {
+    let scratch = Scratch::new();
+    for bad in ["", "NA", "-3", "2.5", "12x", "\"1,234\"", "1e30"] {
+        write_table(&scratch, |at, line| {
+            if at == 4 {
+                format!("{},{bad}", line.rsplit_once(',').unwrap().0)
+            } else {
+                line
+            }
+        });
+        let message = scratch.fail(1, &format!("composition t.csv {ARMS}"));
+        assert!(
+            message.contains("column `NK`") && message.contains("row `d04`"),
+            "{bad}: {message}"
+        );
+    }
+    fs::write(
+        scratch.path("t.csv"),
+        "donor,condition,B,T\na,case,0.2,0.8\nb,control,0.3,0.7\n",
+    )
+    .unwrap();
+    assert!(
+        scratch
+            .fail(1, &format!("composition t.csv {ARMS}"))
+            .contains("not shares")
+    );
+}
+
+#[test]
+fn trap_24_the_summary_says_what_changes_are_relative_to() {
+    let scratch = Scratch::new();
+    write_table(&scratch, |_, line| line);
+    assert!(
+        scratch
+            .run(&format!("composition t.csv {ARMS}"))
+            .contains("Changes are relative: ")
+    );
+    let rows = result(&scratch, &format!("t.csv {ARMS} --reference T"));
+    assert_eq!(
+        (called(&rows, true), called(&rows, false)),
+        (vec!["B"], vec![])
+    );
+    assert_eq!(rows[2].text("status"), "reference");
+    assert!(
+        scratch
+            .read("x/report.html")
+            .contains("Changes are relative to T")
+    );
+}
+
+#[test]
+#[ignore = "needs SCREPLICA_REFERENCE_DIR"]
+fn real_tables_show_their_known_changes() {
+    let scratch = Scratch::new();
+    let analyze = |file: &str, options: &str| {
+        result(
+            &scratch,
+            &format!(
+                "{} --condition condition {options}",
+                reference(&format!("composition/{file}.csv"))
+            ),
+        )
+    };
+    let lupus = analyze(
+        "perez2022_lupus_donors",
+        "--donor donor --case SLE --covariate age --covariate ancestry",
+    );
+    assert!(
+        lupus.len() == 11
+            && called(&lupus, true).contains(&"cM")
+            && called(&lupus, false).contains(&"T4")
+    );
+    let covid = analyze("stephenson2021_covid", "--donor sample --case Covid");
+    assert!(
+        called(&covid, true).contains(&"Plasmablast") && called(&covid, false).contains(&"MAIT")
+    );
+    let tumour = analyze("pelka2021_crc", "--donor donor --case tumor");
+    assert!(
+        called(&tumour, true).contains(&"Myeloid") && called(&tumour, false).contains(&"Plasma")
+    );
+    assert!(
+        scratch
+            .read("x/run.json")
+            .contains("partly paired, 34 in both arms")
+    );
+    let infected = analyze(
+        "haber2017_intestine",
+        "--donor sample --case Salm --control Control",
+    );
+    assert_eq!(called(&infected, true), ["Enterocyte"]);
+    // Hours of interferon do not move the main lymphocyte types.
+    let stimulated = analyze("kang2018_ifnb", "--donor donor --case stim");
+    assert!(
+        stimulated
+            .iter()
+            .all(|row| row.number("log2_fold_change").abs() < 0.5)
+    );
+}

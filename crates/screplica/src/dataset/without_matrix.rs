@@ -1,0 +1,78 @@
+//! Labels alone, for analyses that only count cells.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use sc_core::Annotations;
+use sc_io::{DataFile, SkippedColumn};
+
+use super::{Cells, DatasetOptions, Join, Result};
+
+const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "tab", "txt", "xlsx"];
+
+/// The cells of a data file, or the rows of a table, joined and filtered as in a [`Dataset`](super::Dataset).
+///
+/// No matrix is opened, so the file need not hold counts, or any matrix.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("counts.csv");
+/// std::fs::write(&path, "donor,sex,B,T\nd1,F,12,80\nd2,M,9,71\n")?;
+///
+/// let options = screplica::DatasetOptions { filters: vec!["sex=M".parse()?], ..Default::default() };
+/// let labels = screplica::dataset::LabelSet::open(&path, &options)?;
+/// assert!(labels.is_table && labels.rows.ids() == ["d2"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelSet {
+    /// The cells or rows that pass the filters.
+    pub rows: Arc<Annotations>,
+    /// Whether the file is a table, whose rows need not be cells. Its extension decides.
+    pub is_table: bool,
+    /// How the label table was joined, if there is one.
+    pub join: Option<Join>,
+    /// The number of rows that the filters left out.
+    pub n_filtered_out: usize,
+    /// The columns that could not be read.
+    pub skipped_columns: Vec<SkippedColumn>,
+}
+
+impl LabelSet {
+    /// Reads the labels. The options that choose a matrix do not apply.
+    ///
+    /// # Errors
+    /// If a file cannot be read, the label table fits no row, or no row is left.
+    pub fn open(path: impl AsRef<Path>, options: &DatasetOptions) -> Result<Self> {
+        Self::open_all(&[path], options)
+    }
+
+    /// The same for several inputs, each a sample. Those, and a file whose rows `options` describe, are never tables.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open).
+    pub fn open_all(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
+        let is_table = options.read.rows.is_none()
+            && matches!(paths, [only] if is_named_like_a_table(only.as_ref()));
+        let (all, skipped_columns) = if is_table {
+            (Arc::new(sc_io::read_table(&paths[0])?), Vec::new())
+        } else {
+            let file = DataFile::open_all(paths, &options.read)?;
+            (Arc::clone(file.cells()), file.skipped_columns().to_vec())
+        };
+        let cells = Cells::of(all, options)?;
+        Ok(Self {
+            n_filtered_out: cells.kept.len() - cells.annotations.len(),
+            rows: cells.annotations,
+            is_table,
+            join: cells.join,
+            skipped_columns,
+        })
+    }
+}
+
+fn is_named_like_a_table(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    let extension = name.trim_end_matches(".gz").rsplit('.').next();
+    extension.is_some_and(|extension| TABLE_EXTENSIONS.contains(&extension))
+}
