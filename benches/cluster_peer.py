@@ -82,6 +82,8 @@ def time_scanpy(path: str) -> None:
     sc.pp.scale(data, zero_center=False, max_value=10)
     sc.pp.pca(data, n_comps=50)
     note("components")
+    # pynndescent returns a sparse array, and scanpy asks it for a method of matrices.
+    sparse.csr_array.getnnz = lambda self, axis: np.diff(self.indptr)
     sc.pp.neighbors(data, n_neighbors=16)
     note("neighbours")
     sc.tl.leiden(data, flavor="igraph", n_iterations=2)
