@@ -7,7 +7,7 @@
 //! use screplica::model_file::{read_model, write_model};
 //! use screplica::subsample::{ContrastModel, ModelGene};
 //!
-//! let gene = ModelGene { name: "ISG15".into(), mean: 1.0, scale: 0.5, ceiling: 6.0, loadings: vec![1.0] };
+//! let gene = ModelGene { name: "ISG15".into(), mean: 1.0, scale: 0.5, floor: 0.0, ceiling: 6.0, loadings: vec![1.0] };
 //! let model = ContrastModel::new(vec![gene], Some(10_000.0))?;
 //! let file = tempfile::NamedTempFile::new()?;
 //! write_model(file.path(), &model)?;
@@ -66,6 +66,7 @@ struct GeneFields {
     name: String,
     mean: f64,
     scale: f64,
+    floor: f64,
     ceiling: f64,
     loadings: Vec<f64>,
 }

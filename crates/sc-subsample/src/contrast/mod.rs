@@ -143,6 +143,7 @@ pub fn contrast(
         name: gene_names[gene].clone(),
         mean: embedding.means[at],
         scale: embedding.scales[at],
+        floor: embedding.floors[at],
         ceiling: embedding.ceilings[at],
         loadings: loadings.row(at).to_vec(),
     };

@@ -13,7 +13,7 @@ const LEAST_COVERAGE: f64 = 0.5;
 /// The cells whose log values are in memory at once.
 const CELLS_PER_PART: usize = 100_000;
 
-/// One gene of a [`ContrastModel`]. Its log value x adds loading · (min(x, ceiling) − mean) / scale to a score.
+/// One gene of a [`ContrastModel`]. Its log value x adds loading · (clamp(x, floor, ceiling) − mean) / scale to a score.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelGene {
     /// Its name.
@@ -22,6 +22,8 @@ pub struct ModelGene {
     pub mean: f64,
     /// Its standard deviation there.
     pub scale: f64,
+    /// The least log value that it is taken to have: 0, unless a zero would be an outlier.
+    pub floor: f64,
     /// The log value at which it is capped.
     pub ceiling: f64,
     /// Its weight in each axis.
@@ -34,7 +36,7 @@ pub struct ModelGene {
 /// use sc_core::{LogNormalized, Silent};
 /// use sc_subsample::{ContrastModel, ModelGene};
 ///
-/// let gene = ModelGene { name: "ISG15".into(), mean: 1.0, scale: 0.5, ceiling: 9.0, loadings: vec![1.0] };
+/// let gene = ModelGene { name: "ISG15".into(), mean: 1.0, scale: 0.5, floor: 0.0, ceiling: 9.0, loadings: vec![1.0] };
 /// let model = ContrastModel::new(vec![gene], Some(10_000.0))?;
 /// let cells = LogNormalized::new(ndarray::array![[7.0, 2.0]]);
 /// let projection = model.project(&cells, &["ACTB".into(), "ISG15".into()], None, &Silent)?;
@@ -75,6 +77,7 @@ impl ContrastModel {
             name,
             mean,
             scale,
+            floor,
             ceiling,
             loadings,
         } in &genes
@@ -84,7 +87,7 @@ impl ContrastModel {
                     "has two genes called `{name}`; names must be distinct"
                 ));
             }
-            let is_finite = [mean, scale, ceiling]
+            let is_finite = [mean, scale, floor, ceiling]
                 .into_iter()
                 .chain(loadings)
                 .all(|x| x.is_finite());
@@ -166,6 +169,7 @@ impl ContrastModel {
             genes: matched.iter().map(|&(at, _)| at).collect(),
             means: each(|gene| gene.mean),
             scales: each(|gene| gene.scale),
+            floors: each(|gene| gene.floor),
             ceilings: each(|gene| gene.ceiling),
             loadings: Array2::from_shape_fn((matched.len(), self.n_axes()), |(gene, axis)| {
                 matched[gene].1.loadings[axis]

@@ -67,7 +67,7 @@ fn axes_are_the_same_on_any_number_of_threads_and_survive_saving() {
 #[test]
 fn a_damaged_or_later_model_is_refused() {
     let scratch = simulated();
-    let gene = r#"{"name":"gene_001","mean":1,"scale":1,"ceiling":9,"loadings":[1]}"#;
+    let gene = r#"{"name":"gene_001","mean":1,"scale":1,"floor":0,"ceiling":9,"loadings":[1]}"#;
     let model = format!(
         r#"{{"format":"screplica-contrast","format_version":1,"total":10000,"genes":[{gene}]}}"#
     );
