@@ -19,6 +19,16 @@ pub fn imbalanced(size: &ScenarioOptions) -> Result<Simulation> {
     options.cells[[0, 0]] = 0;
     options.cells.slice_mut(s![1, 1..]).fill(0);
     options.cells[[2, 0]] /= 10;
+    if let Some(wanted) = size.n_cells {
+        check("n_cells", wanted, options.cells.len()..=20_000_000)?;
+        // Rounding the running total, not each group, makes the groups add up.
+        let (total, mut so_far) = (options.cells.sum(), 0);
+        for group in &mut options.cells {
+            let before = so_far * wanted / total;
+            so_far += *group;
+            *group = so_far * wanted / total - before;
+        }
+    }
     simulate(&options)
 }
 

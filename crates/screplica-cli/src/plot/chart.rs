@@ -12,7 +12,7 @@ impl Size {
     /// One to a row.
     pub const FULL: Self = Self(1084.0, 380.0);
     /// Two to a row.
-    pub const HALF: Self = Self(520.0, 380.0);
+    pub const HALF: Self = Self(490.0, 370.0);
     /// Three to a row.
     pub const THIRD: Self = Self(342.0, 280.0);
     /// Four to a row.
@@ -184,16 +184,6 @@ impl Chart {
             series,
             segments.into_iter().map(Vec::from).collect(),
         ))
-    }
-
-    /// Shades the area between two curves, given as x, low and high.
-    pub fn band(self, series: Series, steps: impl IntoIterator<Item = (f64, f64, f64)>) -> Self {
-        let (lower, upper): (Vec<_>, Vec<_>) = steps
-            .into_iter()
-            .map(|(x, low, high)| ((x, low), (x, high)))
-            .unzip();
-        let outline = lower.into_iter().chain(upper.into_iter().rev()).collect();
-        self.with(Layer::Areas(series, vec![outline], 0.2))
     }
 
     /// Adds bars, given as position, start and end. They lie flat if the y axis has categories.

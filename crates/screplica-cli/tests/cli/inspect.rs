@@ -56,7 +56,7 @@ fn a_file_that_cannot_be_analysed_is_described_and_one_that_cannot_be_read_is_re
     assert!(
         scratch
             .fail(1, "inspect study.h5ad")
-            .contains("not an .h5ad")
+            .contains("not an HDF5 file")
     );
 }
 

@@ -24,7 +24,6 @@ const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "tab", "txt", "xlsx"];
 /// assert!(labels.is_table && labels.rows.ids() == ["d2"]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
 pub struct LabelSet {
     /// The cells or rows that pass the filters.
     pub rows: Arc<Annotations>,
@@ -36,6 +35,8 @@ pub struct LabelSet {
     pub n_filtered_out: usize,
     /// The columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
+    file: Option<DataFile>,
+    kept: Vec<bool>,
 }
 
 impl LabelSet {
@@ -54,11 +55,12 @@ impl LabelSet {
     pub fn open_all(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
         let is_table = options.read.rows.is_none()
             && matches!(paths, [only] if is_named_like_a_table(only.as_ref()));
-        let (all, skipped_columns) = if is_table {
-            (Arc::new(sc_io::read_table(&paths[0])?), Vec::new())
-        } else {
-            let file = DataFile::open_all(paths, &options.read)?;
-            (Arc::clone(file.cells()), file.skipped_columns().to_vec())
+        let file = (!is_table)
+            .then(|| DataFile::open_all(paths, &options.read))
+            .transpose()?;
+        let (all, skipped_columns) = match &file {
+            Some(file) => (Arc::clone(file.cells()), file.skipped_columns().to_vec()),
+            None => (Arc::new(sc_io::read_table(&paths[0])?), Vec::new()),
         };
         let cells = Cells::of(all, options)?;
         Ok(Self {
@@ -67,7 +69,25 @@ impl LabelSet {
             is_table,
             join: cells.join,
             skipped_columns,
+            file,
+            kept: cells.kept,
         })
+    }
+
+    /// An array of a data file's `obsm`, such as `X_pca`, with a row for each of these cells.
+    ///
+    /// # Errors
+    /// As [`DataFile::cell_embedding`], or if this is a table.
+    pub fn cell_embedding(&self, name: &str) -> Result<ndarray::Array2<f64>> {
+        let all = self
+            .file
+            .as_ref()
+            .ok_or(super::Error::Lacks("embeddings"))?
+            .cell_embedding(name)?;
+        let rows: Vec<usize> = (0..self.kept.len())
+            .filter(|&cell| self.kept[cell])
+            .collect();
+        Ok(all.select(ndarray::Axis(0), &rows))
     }
 }
 

@@ -2,7 +2,10 @@
 
 mod clusters;
 mod embedding;
-mod input;
+
+use ndarray::Array2;
+use screplica::dataset::LabelSet;
+use screplica::scoring;
 
 use screplica::{Annotations, Labels};
 
@@ -54,8 +57,8 @@ pub struct Args {
 
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
-    let input = input::Input::open(&args.data, &mut run)?;
-    let cells = input.cells();
+    let input = args.data.open_labels(&mut run)?;
+    let cells = &*input.rows;
     let truth = read_labels(&mut run, cells, &args.truth)?;
     let mut optional = |column: &Option<String>| {
         column
@@ -67,7 +70,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let coordinates = args
         .embedding
         .as_ref()
-        .map(|name| input.embedding(name))
+        .map(|name| coordinates(&input, name))
         .transpose()?;
 
     let of_clusters = clusters
@@ -140,5 +143,13 @@ fn status(mixing: Option<Option<f64>>) -> &'static str {
         "mixing not assessable"
     } else {
         "scored"
+    }
+}
+
+/// Numbered columns if there are any, or else the file's embedding of that name.
+fn coordinates(input: &LabelSet, name: &str) -> Result<Array2<f64>> {
+    match scoring::numbered_columns(&input.rows, name) {
+        Err(scoring::Error::NoColumns(_)) if !input.is_table => Ok(input.cell_embedding(name)?),
+        columns => Ok(columns?),
     }
 }
