@@ -104,6 +104,9 @@ pub(crate) fn open(path: &Path, options: &ReadOptions) -> Attempt<Opened> {
     let start = first_bytes(path)?;
     match &*extension(path) {
         "rds" | "rda" | "rdata" | "robj" | "qs" | "h5seurat" => refuse(FROM_R),
+        "scsum" => refuse(
+            "it holds donors' summaries, which `de`, `composition` and `audit` take; this needs the cells",
+        ),
         _ if start.is_empty() => refuse("it is empty"),
         _ if start == hdf5::SIGNATURE => open_hdf5(path, options),
         _ if start.starts_with(archive::SIGNATURE) && !archive::is_workbook(path)? => {

@@ -43,6 +43,7 @@ mod tree;
 mod zarr;
 
 pub use anndata::{WriteOptions, write_h5ad};
+pub use combine::{SharedGenes, stack_tables};
 pub use data_file::{DataFile, ReadOptions, Rows, Sample};
 pub use error::{Error, Result};
 pub use frame::SkippedColumn;

@@ -56,7 +56,7 @@ pub struct CovariateArgs {
 pub struct DepthArgs {
     /// Column with each cell's total over all genes, for a panel [default: the sum of its counts]
     #[arg(long, value_name = "COL", help_heading = "Data")]
-    depth: Option<String>,
+    pub depth: Option<String>,
 }
 
 impl DepthArgs {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::dataset::{Additions, Content, Join, LabelSet, LogBase, Renamed, look_alikes};
 use screplica::io::{LeftOut, ReadOptions, Rows, Sample, SkippedColumn};
+use screplica::summaries::Summaries;
 use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::Exclusion;
 use crate::run::Run;
 use crate::text;
@@ -142,6 +143,52 @@ impl DataArgs {
         );
         self.note_filters(run, kind, labels.n_filtered_out);
         Ok(labels)
+    }
+
+    /// Opens the inputs as saved summaries, if that is what they are.
+    pub fn open_summaries(&self, run: &mut Run) -> Result<Option<Summaries>> {
+        match self
+            .data
+            .iter()
+            .filter(|path| Summaries::is_named(path))
+            .count()
+        {
+            0 => return Ok(None),
+            n if n < self.data.len() => {
+                return Err(Error::Usage("summaries and cells cannot be mixed; run `screplica summarize` on the other inputs".into()));
+            }
+            _ if self.layer.is_some() || self.genome.is_some() => {
+                return Err(Error::Usage(
+                    "summaries hold one matrix; give --layer or --genome to `screplica summarize`"
+                        .into(),
+                ));
+            }
+            _ => self
+                .data
+                .iter()
+                .chain(&self.obs)
+                .for_each(|path| run.input(path)),
+        }
+        let summaries = Summaries::open(&self.data, &self.options())?;
+        let (cells, genes) = (
+            text::plural(summaries.n_cells.iter().sum(), "cell"),
+            text::plural(summaries.genes.len(), "gene"),
+        );
+        run.fact(
+            "data",
+            format!(
+                "{} of summaries: {cells}, {genes}",
+                text::plural(self.data.len(), "file")
+            ),
+        );
+        run.exclude(Exclusion::counted(
+            "gene",
+            summaries.n_unshared_genes,
+            "missing from some of the inputs",
+        ));
+        note_labels(run, (&summaries.strata, summaries.join.as_ref()), &[], &[]);
+        self.note_filters(run, "cell", summaries.n_filtered_out);
+        Ok(Some(summaries))
     }
 
     fn note_filters(&self, run: &mut Run, kind: &'static str, n_filtered_out: usize) {

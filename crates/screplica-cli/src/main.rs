@@ -1,5 +1,4 @@
 //! The `screplica` command line: arguments, progress bars, tables and reports over the library.
-#![allow(dead_code, unused_imports)]
 
 mod args;
 mod commands;

@@ -20,6 +20,8 @@ pub mod integration;
 pub mod model_file;
 #[cfg(all(feature = "cluster", feature = "metrics"))]
 pub mod scoring;
+#[cfg(all(feature = "io", feature = "subsample"))]
+pub mod summaries;
 
 #[cfg(feature = "io")]
 pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect, inspect_all};

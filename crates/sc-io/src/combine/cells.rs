@@ -18,32 +18,41 @@ pub(crate) fn cells(mut frames: Vec<Frame>, samples: &[Sample]) -> Result<(Frame
         let excess = format!("they have {n_cells} cells; the limit is {}", limits::CELLS);
         return Err(Error::Combine(excess));
     }
-    let mut seen = HashSet::new();
-    let names = tables
-        .iter()
-        .flat_map(|table| table.columns().map(|(name, _)| name));
-    let names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
+    let stacked = stack_tables(&tables, distinct_ids(&tables, samples))?;
     let mut sample_column = "sample".to_owned();
-    while seen.contains(&*sample_column) {
+    while stacked.columns().any(|(name, _)| name == sample_column) {
         sample_column.insert_str(0, "input_");
     }
 
-    let mut all = Frame::new(distinct_ids(&tables, samples));
+    let mut all = Frame::new(Vec::new());
+    all.annotations = stacked;
     let levels = samples.iter().map(|sample| sample.name.clone()).collect();
     let codes = samples.iter().enumerate();
     let codes = codes.flat_map(|(code, sample)| std::iter::repeat_n(Some(code), sample.n_cells));
     let labels = Labels::from_codes(levels, codes)?;
     all.annotations
         .insert(&sample_column, Column::Labels(labels))?;
-    for name in names {
-        all.annotations.insert(name, concatenate(&tables, name))?;
-    }
     for column in frames.iter().flat_map(|frame| &frame.skipped) {
         if !all.skipped.contains(column) {
             all.skipped.push(column.clone());
         }
     }
     Ok((all, Some(sample_column)))
+}
+
+/// The rows of several tables, one after another under new `ids`, with the columns of all.
+///
+/// # Errors
+/// If there is not one id for each row.
+pub fn stack_tables(tables: &[&Annotations], ids: Vec<String>) -> sc_core::Result<Annotations> {
+    let (mut stacked, mut seen) = (Annotations::new(ids), HashSet::new());
+    let names = tables
+        .iter()
+        .flat_map(|table| table.columns().map(|(name, _)| name));
+    for name in names.filter(|&name| seen.insert(name)) {
+        stacked.insert(name, concatenate(tables, name))?;
+    }
+    Ok(stacked)
 }
 
 /// The joint grows while one sample's ids could spell another's, as `A` + `B_C` does `A_B` + `C`.
@@ -100,15 +109,23 @@ fn concatenate(tables: &[&Annotations], name: &str) -> Column {
         Column::Integers(_) => column.to_numbers().ok(),
         _ => None,
     };
-    let texts = |column: &Column| {
-        let labels = column.to_labels();
-        Some(labels.names().map(|name| name.map(str::to_owned)).collect())
-    };
     (gather(&parts, integers).map(Column::Integers))
         .or_else(|| gather(&parts, booleans).map(Column::Booleans))
         .or_else(|| gather(&parts, numbers).map(Column::Numbers))
-        .unwrap_or_else(|| {
-            let texts: Vec<Option<String>> = gather(&parts, texts).unwrap_or_default();
-            Column::Labels(Labels::from_optional_names(texts))
-        })
+        .unwrap_or_else(|| Column::Labels(concatenate_labels(&parts)))
+}
+
+/// The levels are those of all parts, used or not, sorted.
+fn concatenate_labels(parts: &[(Option<&Column>, usize)]) -> Labels {
+    let labels: Vec<_> = parts
+        .iter()
+        .map(|part| part.0.map(Column::to_labels))
+        .collect();
+    let all = Labels::from_names(labels.iter().flatten().flat_map(Labels::levels));
+    let (mut codes, mut start) = (Vec::new(), 0);
+    for (labels, &(_, n_rows)) in labels.iter().zip(parts) {
+        codes.extend((0..n_rows).map(|row| all.code(start + labels.as_ref()?.code(row)?)));
+        start += labels.as_ref().map_or(0, Labels::n_levels);
+    }
+    Labels::from_codes(all.levels().to_vec(), codes).expect("each code is one of these levels'")
 }

@@ -42,19 +42,12 @@ pub(crate) fn genes(mut matrices: Vec<Matrix>, samples: &[Sample]) -> Result<Sha
             left_out,
         });
     }
-    let ids: Vec<_> = matrices.iter().map(|matrix| ids(&matrix.genes)).collect();
-    let names = || matrices.iter().map(|matrix| matrix.genes.ids().to_vec());
-    let keys = ids
-        .iter()
-        .zip(names())
-        .map(|(ids, names)| ids.clone().unwrap_or(names));
-    let mut matched = Matched::new(&keys.collect::<Vec<_>>());
-    if ids.contains(&None) || matched.rows[0].is_empty() {
-        let by_name = Matched::new(&names().collect::<Vec<_>>());
-        if by_name.rows[0].len() > matched.rows[0].len() {
-            matched = by_name;
-        }
-    }
+    let matched = SharedGenes::of(
+        &matrices
+            .iter()
+            .map(|matrix| &matrix.genes)
+            .collect::<Vec<_>>(),
+    );
     if matched.rows[0].is_empty() {
         let example = |(matrix, sample): (&Matrix, &Sample)| {
             let first = matrix.genes.ids().first().map_or("", String::as_str);
@@ -110,13 +103,45 @@ fn without_version(key: &str) -> &str {
     }
 }
 
-struct Matched {
-    /// For each input, its rows of the shared genes.
-    rows: Vec<Vec<usize>>,
-    n_unshared: usize,
+/// The genes that several tables all have, in the order of the first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SharedGenes {
+    /// For each table, its rows of the shared genes.
+    pub rows: Vec<Vec<usize>>,
+    /// The number of genes that some table lacks.
+    pub n_unshared: usize,
 }
 
-impl Matched {
+impl SharedGenes {
+    /// Matches genes by a column of ids such as `gene_ids`, or by name where ids are lacking.
+    pub fn of(tables: &[&Annotations]) -> Self {
+        let Some(first) = tables.first() else {
+            return Self::default();
+        };
+        if tables.iter().all(|table| table == first) {
+            return Self {
+                rows: vec![(0..first.len()).collect(); tables.len()],
+                n_unshared: 0,
+            };
+        }
+        let ids: Vec<_> = tables.iter().map(|table| ids(table)).collect();
+        let names = || tables.iter().map(|table| table.ids().to_vec());
+        let keys = ids
+            .iter()
+            .zip(names())
+            .map(|(ids, names)| ids.clone().unwrap_or(names));
+        let by_id = Self::new(&keys.collect::<Vec<_>>());
+        if !ids.contains(&None) && !by_id.rows[0].is_empty() {
+            return by_id;
+        }
+        let by_name = Self::new(&names().collect::<Vec<_>>());
+        if by_name.rows[0].len() > by_id.rows[0].len() {
+            by_name
+        } else {
+            by_id
+        }
+    }
+
     /// A repeated key matches in the order of its repeats, and only if all inputs repeat it alike.
     fn new(keys: &[Vec<String>]) -> Self {
         let mut lookups = vec![HashMap::<&str, Vec<usize>>::new(); keys.len()];

@@ -68,6 +68,7 @@ impl CellCounts {
         sc_core::Error::check_length("cell types", cell_types.len(), samples.len())?;
         sc_core::Error::check_length("numbers of cells", n_cells.len(), samples.len())?;
         check_types(cell_types.n_levels())?;
+        let cell_types = &crate::study::order::by_name(cell_types);
         let size = samples.n_levels() * cell_types.n_levels();
         Error::check_option(
             size <= MOST_ENTRIES,

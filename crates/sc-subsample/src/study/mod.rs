@@ -3,7 +3,7 @@
 mod cohort;
 mod condition;
 mod covariates;
-mod order;
+pub(crate) mod order;
 mod single;
 mod table;
 

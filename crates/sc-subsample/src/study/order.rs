@@ -6,7 +6,7 @@
 use sc_core::Labels;
 
 /// The same labels with their levels sorted by name, runs of digits by value: `d2` before `d10`.
-pub(super) fn by_name(labels: &Labels) -> Labels {
+pub(crate) fn by_name(labels: &Labels) -> Labels {
     let levels = labels.levels();
     let mut order: Vec<usize> = (0..levels.len()).collect();
     order.sort_by_cached_key(|&level| (runs(&levels[level]), &levels[level]));

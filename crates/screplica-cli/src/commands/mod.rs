@@ -3,6 +3,7 @@
 mod audit;
 mod cluster;
 mod clusterde;
+mod completions;
 mod composition;
 mod contrast;
 mod de;
@@ -13,6 +14,7 @@ mod inspect;
 mod markers;
 mod metrics;
 mod simulate;
+mod summarize;
 
 use crate::error::Result;
 use crate::output::Invocation;
@@ -51,5 +53,7 @@ commands! {
     Metrics => metrics,
     Imbalance => imbalance,
     Dropout => dropout,
+    Summarize => summarize,
     Simulate => simulate,
+    Completions => completions,
 }

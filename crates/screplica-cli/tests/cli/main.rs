@@ -1,5 +1,4 @@
 //! The binary, run as a user runs it.
-#![allow(dead_code)]
 
 mod audit;
 mod cluster;
@@ -16,4 +15,5 @@ mod markers;
 mod metrics;
 mod safety;
 mod simulate;
+mod summarize;
 mod support;

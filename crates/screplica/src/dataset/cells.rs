@@ -8,7 +8,7 @@ use sc_io::DataFile;
 use super::{DatasetOptions, Join, Result, filter, join};
 
 #[derive(Clone)]
-pub(super) struct Cells {
+pub(crate) struct Cells {
     /// Those of the cells that are kept.
     pub annotations: Arc<Annotations>,
     /// For each cell of the file, whether it passes the filters.

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use sc_core::{Annotations, Block, CellSource, Extent, Scale, Subset, forward_to_source};
 use sc_io::{DataFile, LeftOut, ReadOptions, Sample, SkippedColumn};
 
-use cells::Cells;
+pub(crate) use cells::Cells;
 pub use choice::Candidate;
 pub use content::{Content, LogBase};
 pub use doubt::{doubt, look_alikes};

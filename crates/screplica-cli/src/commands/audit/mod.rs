@@ -8,8 +8,8 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 use screplica::subsample::audit::{
-    Audit, AuditOptions, MethodAudit, NaiveT, PartOptions, PlainPseudobulk, Reference, Replicable,
-    SpikeOptions, audit,
+    Audit, AuditOptions, Method, MethodAudit, NaiveT, PartOptions, PlainPseudobulk, Reference,
+    Replicable, SpikeOptions,
 };
 use screplica::subsample::{Cohort, Study};
 
@@ -84,19 +84,22 @@ struct TrialArgs {
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let input = args.expression.open(&mut run)?;
-    let (study, genes, trials) = (&input.study, input.dataset.genes(), &args.trials);
+    let (study, genes, trials) = (&input.study, input.genes(), &args.trials);
     let reference = args
         .reference
         .map(|path| read_reference(&mut run, &path, study, genes))
         .transpose()?;
 
     let expression = args.expression.options(&input, &args.run);
+    let name = test_name(expression.test);
+    let methods: [&dyn Method; METHODS.len()] = [
+        &Replicable(&name, expression.test),
+        &PlainPseudobulk,
+        &NaiveT,
+    ];
     let options = AuditOptions {
-        methods: &[
-            &Replicable(&test_name(expression.test), expression.test),
-            &PlainPseudobulk,
-            &NaiveT,
-        ],
+        // Summaries have no cells for the t-test.
+        methods: &methods[..METHODS.len() - usize::from(!input.has_cells())],
         expression,
         fdr: args.fdr.fdr,
         shuffles: trials.shuffles,
@@ -113,7 +116,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         },
         reference: reference.as_ref(),
     };
-    let result = audit(&input.dataset, study, &options, run.progress())?;
+    let result = input.audit(&options, run.progress())?;
 
     let evidence = Evidence::new(study, genes, &result, options);
     evidence.write_tables(&mut run)?;

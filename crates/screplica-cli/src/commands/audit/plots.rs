@@ -31,7 +31,7 @@ impl Group<'_> {
         let chart = Chart::new(
             title,
             Axis::percent(unit).range(0.0, 1.0),
-            Axis::categories(METHODS),
+            Axis::categories(METHODS.into_iter().take(self.methods.len())),
         )
         .size(Size(THIRD, 180.0));
         self.methods
@@ -52,7 +52,7 @@ impl Group<'_> {
         let chart = Chart::new(
             "False calls in each shuffle",
             Axis::whole("genes").including(0.0).including(1.0),
-            Axis::categories(METHODS),
+            Axis::categories(METHODS.into_iter().take(self.methods.len())),
         );
         self.methods
             .iter()

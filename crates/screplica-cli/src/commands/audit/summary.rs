@@ -142,7 +142,8 @@ impl Evidence<'_> {
         std::array::from_fn(|method| {
             self.groups
                 .iter()
-                .flat_map(|group| trials(&group.methods[method]))
+                .filter_map(|group| group.methods.get(method))
+                .flat_map(&trials)
                 .cloned()
                 .collect()
         })
@@ -154,13 +155,16 @@ impl Evidence<'_> {
             .map(|calls| FalseCalls { calls });
         Some(format!(
             "With the donors' labels shuffled, so that nothing differs, screplica calls a gene in {} of {} ({} is promised), \
-             plain pseudobulk in {}, and a t-test on cells in {}, with {} false calls on average.",
+             and plain pseudobulk in {}.{}",
             text::percent(ours.share_with_any()?),
             plural(ours.calls.len(), "shuffle"),
             text::rate(self.options.fdr),
             percent(pseudobulk.share_with_any()),
-            percent(naive.share_with_any()),
-            text::mean_count(naive.mean_calls()?),
+            naive.mean_calls().map_or(String::new(), |n_calls| format!(
+                " A t-test on cells does in {}, with {} false calls on average.",
+                percent(naive.share_with_any()),
+                text::mean_count(n_calls)
+            )),
         ))
     }
 
@@ -171,13 +175,16 @@ impl Evidence<'_> {
         let [least, most] = self.options.spike.log2_fold_changes.map(f64::exp2);
         Some(format!(
             "Of planted {least:.1}- to {most:.1}-fold changes, screplica finds {}, and {} of its calls are false. \
-             Plain pseudobulk finds {} ({} false), and the t-test {} ({} false).",
+             Plain pseudobulk finds {} ({} false){}.",
             text::percent(ours.power()?),
             percent(ours.fdr()),
             percent(pseudobulk.power()),
             percent(pseudobulk.fdr()),
-            percent(naive.power()),
-            percent(naive.fdr()),
+            naive.power().map_or(String::new(), |power| format!(
+                ", and the t-test {} ({} false)",
+                text::percent(power),
+                percent(naive.fdr())
+            )),
         ))
     }
 
@@ -199,9 +206,9 @@ impl Evidence<'_> {
             }))
         };
         Some(format!(
-            "On half of the donors, screplica makes {}; the t-test makes {}. The halves' fold changes correlate at r = {}.",
+            "On half of the donors, screplica makes {}{}. The halves' fold changes correlate at r = {}.",
             calls(&ours)?,
-            calls(&naive)?,
+            calls(&naive).map_or(String::new(), |calls| format!("; the t-test makes {calls}")),
             decimal(ours.fold_change_correlation()),
         ))
     }
@@ -223,10 +230,13 @@ impl Evidence<'_> {
             )
         });
         Some(format!(
-            "The reference confirms {} of screplica's calls, {} of plain pseudobulk's and {} of the t-test's.{}",
+            "The reference confirms {} of screplica's calls, against {} of plain pseudobulk's{}.{}",
             confirmed(&ours),
             confirmed(&pseudobulk),
-            confirmed(&naive),
+            naive.mean_calls().map_or(String::new(), |_| format!(
+                " and {} of the t-test's",
+                confirmed(&naive)
+            )),
             found.unwrap_or_default(),
         ))
     }

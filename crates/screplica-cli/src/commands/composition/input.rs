@@ -52,29 +52,44 @@ impl TypeArgs {
         design: &StudyOptions,
         run: &mut Run,
     ) -> Result<(Study, CellCounts)> {
-        let labels = data.open_labels(run)?;
-        if labels.is_table && self.cell_type.is_none() {
-            return self.read_columns(&labels, data, design, run);
+        if let Some(summaries) = data.open_summaries(run)? {
+            summaries.study(design)?;
+            summaries.require(self.cell_type.as_deref().unwrap_or(USUAL_COLUMN))?;
+            return self.read_rows(&summaries.strata, summaries.n_cells, design, run);
         }
+        let labels = data.open_labels(run)?;
+        let n_cells = match (&self.cell_type, &self.count) {
+            (None, _) if labels.is_table => return self.read_columns(&labels, data, design, run),
+            (_, Some(count)) => CountTable::read_column(&labels.rows, count)?,
+            (Some(column), None) if labels.is_table => {
+                require_cells(&labels.rows, column, design)?;
+                vec![1; labels.rows.len()]
+            }
+            (_, None) => vec![1; labels.rows.len()],
+        };
+        self.read_rows(&labels.rows, n_cells, design, run)
+    }
+
+    /// Each row stands for some cells of one type.
+    fn read_rows(
+        &self,
+        rows: &Annotations,
+        mut n_cells: Vec<usize>,
+        design: &StudyOptions,
+        run: &mut Run,
+    ) -> Result<(Study, CellCounts)> {
         if !self.types.is_empty() || !self.not_types.is_empty() {
             return Err(Error::Usage(
                 "--type and --not-type name a table's columns; to leave out cells of some types, use --where".into(),
             ));
         }
         let column = self.cell_type.as_deref().unwrap_or(USUAL_COLUMN);
-        let cell_types = labels
-            .rows
-            .labels(column)
-            .map_err(|error| match self.cell_type {
-                None => Error::Input(format!(
-                    "name the column of cell types with --cell-type: there is {error}"
-                )),
-                Some(_) => error.into(),
-            })?;
-        let mut n_cells = match &self.count {
-            Some(count) => CountTable::read_column(&labels.rows, count)?,
-            None => vec![1; cell_types.len()],
-        };
+        let cell_types = rows.labels(column).map_err(|error| match self.cell_type {
+            None => Error::Input(format!(
+                "name the column of cell types with --cell-type: there is {error}"
+            )),
+            Some(_) => error.into(),
+        })?;
         let unlabelled = n_cells
             .iter_mut()
             .zip(cell_types.codes())
@@ -86,11 +101,8 @@ impl TypeArgs {
             format!("no value in `{column}`"),
         ));
 
-        let study = Study::of_strata(&labels.rows, &n_cells, design)?;
+        let study = Study::of_strata(rows, &n_cells, design)?;
         let counts = CellCounts::of_strata(&study, &cell_types, &n_cells)?;
-        if labels.is_table && self.count.is_none() {
-            require_cells(&labels.rows, column, design)?;
-        }
         run.fact(
             "cell types",
             format!("{} in `{column}`", text::count(cell_types.n_levels())),

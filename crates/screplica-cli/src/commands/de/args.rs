@@ -1,9 +1,9 @@
 //! The arguments that `de` and `audit` share: the data, the design and the test.
 
 use screplica::stats::Normalization;
-use screplica::subsample::{ExpressionOptions, ExpressionTest, Study, StudyOptions};
-use screplica::{CellSource, Dataset};
+use screplica::subsample::{ExpressionOptions, ExpressionTest, StudyOptions};
 
+use super::input::Input;
 use crate::args::{self, CovariateArgs, DepthArgs, RunArgs};
 use crate::data::DataArgs;
 use crate::error::Result;
@@ -87,39 +87,26 @@ struct MethodArgs {
     no_hidden_factors: bool,
 }
 
-/// The cells, sorted into samples.
-pub struct Input {
-    pub dataset: Dataset,
-    pub study: Study,
-    depths: Option<Vec<f64>>,
-}
-
 impl ExpressionArgs {
     /// Opens the data, and notes in `run` how it was understood.
     pub fn open(&self, run: &mut Run) -> Result<Input> {
-        let dataset = self.data.open(run)?;
-        let depths = self.depth.read(&dataset, run)?;
-        if depths.is_none()
-            && dataset.n_genes() < PANEL
-            && self.method.normalize != Some(Normalization::None)
-        {
-            run.warn(format!(
-                "Changes are relative to these {} genes alone. If they are a panel, give each cell's total over all genes with --depth.",
-                dataset.n_genes()
-            ));
-        }
         let design = StudyOptions {
             by: self.by.clone(),
             covariates: self.covariates.covariates.clone(),
             ..self.conditions.options()
         };
-        let study = Study::new(dataset.cells(), &design)?;
-        study::describe(run, &study, &design);
-        Ok(Input {
-            dataset,
-            study,
-            depths,
-        })
+        let input = Input::open(&self.data, &self.depth, &design, run)?;
+        let n_genes = input.genes().len();
+        if input.depths().is_none()
+            && n_genes < PANEL
+            && self.method.normalize != Some(Normalization::None)
+        {
+            run.warn(format!(
+                "Changes are relative to these {n_genes} genes alone. If they are a panel, give each cell's total over all genes with --depth."
+            ));
+        }
+        study::describe(run, &input.study, &design);
+        Ok(input)
     }
 
     /// The same choices for the library.
@@ -130,7 +117,7 @@ impl ExpressionArgs {
                 Test::Moderated => ExpressionTest::Moderated,
                 Test::Welch => ExpressionTest::Welch,
             },
-            depths: input.depths.as_deref(),
+            depths: input.depths(),
             normalization: method.normalize,
             min_cells: method.min_cells,
             min_mean_count: method.min_mean_count,

@@ -2,11 +2,10 @@
 
 mod analysis;
 mod args;
+mod input;
 mod plots;
 mod report;
 mod summary;
-
-use screplica::subsample::differential_expression;
 
 pub(super) use self::analysis::Analysis;
 pub(super) use self::args::{ExpressionArgs, test_name};
@@ -46,11 +45,11 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let input = args.expression.open(&mut run)?;
     let options = args.expression.options(&input, &args.run);
-    let result = differential_expression(&input.dataset, &input.study, &options, run.progress())?;
+    let result = input.test(&options, run.progress())?;
 
     let analysis = Analysis::new(
         &input.study,
-        input.dataset.genes(),
+        input.genes(),
         &result,
         args.fdr.fdr,
         args.min_log2_fold_change,

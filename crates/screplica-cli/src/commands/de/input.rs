@@ -1,0 +1,109 @@
+//! What `de` and `audit` analyse: cells, or saved summaries of them.
+
+use screplica::subsample::audit::{Audit, AuditOptions, audit, audit_summaries};
+use screplica::subsample::{
+    DifferentialExpression, ExpressionOptions, Study, StudyOptions, differential_expression,
+    differential_expression_from_summaries,
+};
+use screplica::summaries::Summaries;
+use screplica::{Dataset, Progress};
+
+use crate::args::DepthArgs;
+use crate::data::DataArgs;
+use crate::error::{Error, Result};
+use crate::run::Run;
+
+/// The data with its design.
+pub struct Input {
+    pub study: Study,
+    source: Source,
+}
+
+enum Source {
+    /// With each cell's depth, if a column was named.
+    Cells(Box<Dataset>, Option<Vec<f64>>),
+    Summaries(Box<Summaries>),
+}
+
+impl Input {
+    pub fn open(
+        data: &DataArgs,
+        depth: &DepthArgs,
+        design: &StudyOptions,
+        run: &mut Run,
+    ) -> Result<Self> {
+        let Some(summaries) = data.open_summaries(run)? else {
+            let dataset = data.open(run)?;
+            let depths = depth.read(&dataset, run)?;
+            return Ok(Self {
+                study: Study::new(dataset.cells(), design)?,
+                source: Source::Cells(dataset.into(), depths),
+            });
+        };
+        if depth.depth.is_some() && depth.depth != summaries.depth {
+            return Err(Error::Usage(
+                "the summaries were not made with this --depth; give it to `screplica summarize`"
+                    .into(),
+            ));
+        }
+        summaries
+            .depth
+            .iter()
+            .for_each(|column| run.fact("depth", column));
+        Ok(Self {
+            study: summaries.study(design)?,
+            source: Source::Summaries(summaries.into()),
+        })
+    }
+
+    pub fn genes(&self) -> &[String] {
+        match &self.source {
+            Source::Cells(dataset, _) => dataset.genes(),
+            Source::Summaries(summaries) => &summaries.genes,
+        }
+    }
+
+    /// The given depths. Summaries hold only their sums, so theirs are an empty list.
+    pub fn depths(&self) -> Option<&[f64]> {
+        match &self.source {
+            Source::Cells(_, depths) => depths.as_deref(),
+            Source::Summaries(summaries) => summaries.depth.as_ref().map(|_| &[][..]),
+        }
+    }
+
+    pub fn has_cells(&self) -> bool {
+        matches!(self.source, Source::Cells(..))
+    }
+
+    pub fn test(
+        &self,
+        options: &ExpressionOptions<'_>,
+        progress: &dyn Progress,
+    ) -> Result<DifferentialExpression> {
+        let study = &self.study;
+        Ok(match &self.source {
+            Source::Cells(dataset, _) => {
+                differential_expression(&**dataset, study, options, progress)
+            }
+            Source::Summaries(summaries) => differential_expression_from_summaries(
+                summaries.read(study, options, progress)?,
+                study,
+                options,
+                progress,
+            ),
+        }?)
+    }
+
+    pub fn audit(&self, options: &AuditOptions<'_>, progress: &dyn Progress) -> Result<Audit> {
+        let study = &self.study;
+        Ok(match &self.source {
+            Source::Cells(dataset, _) => audit(&**dataset, study, options, progress),
+            Source::Summaries(summaries) => audit_summaries(
+                &summaries.read(study, &options.expression, progress)?,
+                study,
+                options,
+                progress,
+            ),
+        }?)
+    }
+}

@@ -1,0 +1,74 @@
+//! Why summaries cannot be used.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of writing or reading summaries.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Summaries that cannot be written, read or added up.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The data, a label table or a filter is at fault.
+    #[error(transparent)]
+    Dataset(#[from] crate::dataset::Error),
+    /// The counts or the design are at fault.
+    #[error(transparent)]
+    Analysis(#[from] sc_subsample::Error),
+    /// The columns part the cells too finely.
+    #[error(
+        "the columns part the cells into {n_strata} strata, and the limit for these genes is {most}; leave out any that is measured cell by cell"
+    )]
+    TooManyStrata {
+        /// Their number.
+        n_strata: usize,
+        /// The limit.
+        most: usize,
+    },
+    /// A file cannot be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        cause: io::Error,
+    },
+    /// A file cannot be read, or does not fit the others.
+    #[error("cannot use {}: {problem}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The design names a column that some file lacks.
+    #[error("{} has no column `{column}`; it has {kept}. A column that varies within a donor is kept only if `summarize` is given it", path.display())]
+    Column {
+        /// The first such file.
+        path: PathBuf,
+        /// The column.
+        column: String,
+        /// Those that it has.
+        kept: String,
+    },
+}
+
+impl From<sc_core::Error> for Error {
+    fn from(error: sc_core::Error) -> Self {
+        Self::Analysis(error.into())
+    }
+}
+
+impl From<sc_stats::Error> for Error {
+    fn from(error: sc_stats::Error) -> Self {
+        Self::Analysis(error.into())
+    }
+}
+
+pub(super) fn unusable(path: &Path, problem: impl ToString) -> Error {
+    Error::Read {
+        path: path.into(),
+        problem: problem.to_string(),
+    }
+}

@@ -1,0 +1,301 @@
+//! Donor summaries as files, so that a study can be summed on many machines and tested on one.
+//!
+//! The sums are integers, so those of any division of the cells give the result of the whole, bit for bit.
+//!
+//! ```
+//! use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
+//! use screplica::subsample::{Study, StudyOptions, differential_expression, differential_expression_from_summaries};
+//! use screplica::summaries::{Summaries, SummarizeOptions, write_summaries};
+//! use screplica::{Annotations, Dataset, Silent, io};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let (cells, sums) = (folder.path().join("study.h5ad"), folder.path().join("study.scsum"));
+//! let data = SimulatedStudy::new(&SimulatedStudyOptions { n_cells: 600, n_genes: 50, ..Default::default() })?;
+//! io::write_h5ad(&cells, &data, data.cells(), &Annotations::new(data.genes().to_vec()), &Default::default(), &Silent)?;
+//! let dataset = Dataset::open(&cells, &Default::default())?;
+//! write_summaries(&sums, &dataset, &SummarizeOptions { by: vec!["donor".into()], depth: None }, &Silent)?;
+//!
+//! let (design, options) = (StudyOptions::new("donor", "condition", "case"), Default::default());
+//! let saved = Summaries::open(&[sums], &Default::default())?;
+//! let study = saved.study(&design)?;
+//! let result = differential_expression_from_summaries(saved.read(&study, &options, &Silent)?, &study, &options, &Silent)?;
+//! assert!(result == differential_expression(&dataset, &Study::new(dataset.cells(), &design)?, &options, &Silent)?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod stored;
+mod write;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use flate2::bufread::GzDecoder;
+use rayon::prelude::*;
+use sc_core::{Annotations, Progress};
+use sc_stats::{DonorSummary, Normalization, SummaryParts};
+use sc_subsample::{ExpressionOptions, Study, StudyOptions};
+
+use crate::DatasetOptions;
+use crate::dataset::{Cells, Join};
+use error::unusable;
+pub use error::{Error, Result};
+use stored::{Header, read_sums};
+pub use write::{SummarizeOptions, write_summaries};
+
+/// One file.
+struct Part {
+    path: PathBuf,
+    columns: Vec<String>,
+    /// For each of its strata: the number of cells, and its row among those that pass the filters.
+    strata: Vec<(usize, Option<usize>)>,
+    n_genes: usize,
+    /// Where the shared genes are among its own.
+    kept_genes: Vec<usize>,
+}
+
+/// Files of summaries taken together. Opening reads their labels; the sums stay on disk until [`read`](Self::read).
+pub struct Summaries {
+    parts: Vec<Part>,
+    /// The labels of the strata that pass the filters.
+    pub strata: Arc<Annotations>,
+    /// The number of cells in each.
+    pub n_cells: Vec<usize>,
+    /// The genes that all files have, with the first one's names and order.
+    pub genes: Vec<String>,
+    /// The column that gave the cells' depths, if any did.
+    pub depth: Option<String>,
+    /// How the label table was joined, if there is one.
+    pub join: Option<Join>,
+    /// The number of cells that the filters left out.
+    pub n_filtered_out: usize,
+    /// The number of genes that some file lacks, which are left out.
+    pub n_unshared_genes: usize,
+}
+
+impl Summaries {
+    /// The extension of their files.
+    pub const EXTENSION: &str = "scsum";
+
+    /// Whether a path is named as a file of summaries.
+    pub fn is_named(path: &Path) -> bool {
+        path.extension()
+            .is_some_and(|extension| extension == Self::EXTENSION)
+    }
+
+    /// Opens any number of files. Of `options`, only the label table and the filters apply.
+    ///
+    /// # Errors
+    /// If a file is damaged, of a later format, a copy of another, or differs from the first in where depths came from.
+    pub fn open(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
+        let first = paths
+            .first()
+            .ok_or(crate::dataset::Error::Lacks("cells"))?
+            .as_ref();
+        let (mut parts, mut tables, mut genes) =
+            (Vec::new(), Vec::new(), Vec::<Arc<Annotations>>::new());
+        let (mut depth, mut seen, hasher) = (None, HashMap::new(), RandomState::new());
+        for path in paths.iter().map(AsRef::as_ref) {
+            let (header, _) = open(path)?;
+            if let Some(twin) = seen.insert(hasher.hash_one(serde_json::to_vec(&header).ok()), path)
+            {
+                return Err(unusable(
+                    path,
+                    format!("it holds the same cells as {}", twin.display()),
+                ));
+            }
+            if depth.get_or_insert(header.depth.clone()).is_some() != header.depth.is_some() {
+                return Err(unusable(
+                    path,
+                    format!(
+                        "only one of it and {} was summed with --depth",
+                        first.display()
+                    ),
+                ));
+            }
+            let damaged = |error| unusable(path, format!("it is damaged: {error}"));
+            let (strata, own) = (
+                header.strata.into_annotations().map_err(damaged)?,
+                header.genes.into_annotations().map_err(damaged)?,
+            );
+            sc_core::Error::check_length("numbers of cells", header.n_cells.len(), strata.len())
+                .map_err(damaged)?;
+            parts.push(Part {
+                path: path.into(),
+                columns: strata.columns().map(|(name, _)| name.into()).collect(),
+                strata: header
+                    .n_cells
+                    .iter()
+                    .map(|&n_cells| (n_cells as usize, None))
+                    .collect(),
+                n_genes: own.len(),
+                kept_genes: Vec::new(),
+            });
+            tables.push(strata);
+            // Thousands of files mostly list the same genes, which are then held once.
+            genes.push(
+                genes
+                    .last()
+                    .filter(|last| ***last == own)
+                    .cloned()
+                    .unwrap_or_else(|| own.into()),
+            );
+        }
+
+        let shared = sc_io::SharedGenes::of(&genes.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+        if shared.rows[0].is_empty() {
+            return Err(unusable(
+                first,
+                "none of its genes is in all the other files",
+            ));
+        }
+        let n_strata = tables.iter().map(Annotations::len).sum();
+        let ids = (1..=n_strata)
+            .map(|row: usize| format!("stratum {row}"))
+            .collect();
+        let cells = Cells::of(
+            sc_io::stack_tables(&tables.iter().collect::<Vec<_>>(), ids)?.into(),
+            options,
+        )?;
+        let (mut n_cells, mut n_filtered_out) = (Vec::new(), 0);
+        for (stratum, &kept) in parts
+            .iter_mut()
+            .flat_map(|part| &mut part.strata)
+            .zip(&cells.kept)
+        {
+            if kept {
+                stratum.1 = Some(n_cells.len());
+                n_cells.push(stratum.0);
+            } else {
+                n_filtered_out += stratum.0;
+            }
+        }
+        let names = shared.rows[0]
+            .iter()
+            .map(|&gene| genes[0].ids()[gene].clone())
+            .collect();
+        parts
+            .iter_mut()
+            .zip(shared.rows)
+            .for_each(|(part, rows)| part.kept_genes = rows);
+        let summaries = Self {
+            parts,
+            strata: cells.annotations,
+            n_cells,
+            genes: names,
+            depth: depth.flatten(),
+            join: cells.join,
+            n_filtered_out,
+            n_unshared_genes: shared.n_unshared,
+        };
+        options
+            .filters
+            .iter()
+            .try_for_each(|filter| summaries.require(&filter.column))?;
+        Ok(summaries)
+    }
+
+    /// Checks that every file kept a column, or that the label table gave it.
+    ///
+    /// # Errors
+    /// If one did not: its cells would otherwise be taken for unlabelled.
+    pub fn require(&self, column: &str) -> Result<()> {
+        let has = |columns: &[String]| columns.iter().any(|name| name == column);
+        match self.parts.iter().find(|part| !has(&part.columns)) {
+            Some(part) if !self.join.as_ref().is_some_and(|join| has(&join.added)) => {
+                Err(Error::Column {
+                    path: part.path.clone(),
+                    column: column.into(),
+                    kept: part.columns.join(", "),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Sorts the strata into the samples of a study.
+    ///
+    /// # Errors
+    /// As [`require`](Self::require) and [`Study::new`].
+    pub fn study(&self, design: &StudyOptions) -> Result<Study> {
+        let covariates = design.covariates.iter().map(|covariate| &covariate.column);
+        let mut columns = [&design.donor, &design.condition]
+            .into_iter()
+            .chain(&design.by)
+            .chain(covariates);
+        columns.try_for_each(|column| self.require(column))?;
+        Ok(Study::of_strata(&self.strata, &self.n_cells, design)?)
+    }
+
+    /// Adds up the sums that `options` need, giving a summary for each sample of a [`study`](Self::study).
+    ///
+    /// # Errors
+    /// If a file is damaged, or the options need log values of another normalisation than the default.
+    pub fn read(
+        &self,
+        study: &Study,
+        options: &ExpressionOptions<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<DonorSummary>> {
+        sc_core::Error::check_length("strata", study.cell_samples().len(), self.n_cells.len())?;
+        let logs = options.summary_options().logs;
+        if logs.is_some_and(|way| way != Normalization::default()) {
+            return Err(
+                sc_subsample::Error::NeedsCells("Welch's test with another normalisation").into(),
+            );
+        }
+        let samples: Vec<Mutex<Option<DonorSummary>>> =
+            study.samples().iter().map(|_| Mutex::default()).collect();
+        let add_part = |part: &Part| -> Result<()> {
+            let damaged =
+                |cause: io::Error| unusable(&part.path, format!("it is damaged: {cause}"));
+            let mut sums = GzDecoder::new(open(&part.path)?.1);
+            for &(n_cells, row) in &part.strata {
+                let parts = read_sums(&mut sums, part.n_genes, &part.kept_genes, logs.is_some())
+                    .map_err(damaged)?;
+                if let Some(sample) = row.and_then(|row| study.cell_samples().code(row)) {
+                    let summary = SummaryParts { n_cells, ..parts }.into();
+                    match &mut *samples[sample].lock().expect("no holder panics") {
+                        Some(sum) => sum.merge(&summary)?,
+                        none => *none = Some(summary),
+                    }
+                }
+                progress.advance(1);
+            }
+            // Reading on to the end is what checks the checksum.
+            match sums.read(&mut [0]).map_err(damaged)? {
+                0 => Ok(()),
+                _ => Err(unusable(
+                    &part.path,
+                    "it is damaged: it has more sums than strata",
+                )),
+            }
+        };
+        progress.begin(
+            "Adding up summaries",
+            self.parts.iter().map(|part| part.strata.len()).sum(),
+        );
+        self.parts
+            .par_iter()
+            .map(add_part)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Result<()>>()?;
+        Ok(samples
+            .into_iter()
+            .filter_map(|sum| sum.into_inner().expect("no holder panics"))
+            .collect())
+    }
+}
+
+fn open(path: &Path) -> Result<(Header, BufReader<File>)> {
+    let mut file = BufReader::new(File::open(path).map_err(|cause| unusable(path, cause))?);
+    Ok((
+        Header::read(&mut file).map_err(|problem| unusable(path, problem))?,
+        file,
+    ))
+}
