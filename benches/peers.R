@@ -25,8 +25,9 @@ limma_sva <- function(counts, design) {
   # One residual degree of freedom is kept for the variance.
   n <- min(num.sv(logs, design, method = "be"), nrow(design) - ncol(design) - 1)
   if (n > 0) {
-    capture.output(found <- sva(logs, design, design[, -ncol(design), drop = FALSE], n.sv = n))
-    design <- cbind(found$sv, design)
+    # In the smallest paired designs sva can meet a singular matrix; a user would go on without it.
+    capture.output(found <- tryCatch(sva(logs, design, design[, -ncol(design), drop = FALSE], n.sv = n), error = function(e) NULL))
+    if (!is.null(found) && found$n.sv > 0) design <- cbind(found$sv, design)
   }
   limma_voom(counts, design)
 }

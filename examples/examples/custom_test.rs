@@ -1,9 +1,13 @@
-//! A method developer's own test, run through donor subsampling.
+//! A method developer's own test, run unchanged in donor subsampling, markers and ClusterDE.
 //!
 //! `cargo run --release --example custom_test`
 
 use screplica::Silent;
-use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
+use screplica::clusterde::{ClusterDeOptions, test_population};
+use screplica::sim::{
+    SimulatedPopulation, SimulatedPopulationOptions, SimulatedStudy, SimulatedStudyOptions,
+};
+use screplica::stats::markers::{MarkerDesign, find_markers};
 use screplica::stats::{Lifted, Outcome, TwoGroupTest, Untestable, Verdict, tail};
 use screplica::subsample::{
     ExpressionOptions, ExpressionTest, Study, StudyOptions, differential_expression,
@@ -62,6 +66,30 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!(
         "Across donors: {} genes called, {n_true} of them truly changed",
         calls.len()
+    );
+
+    let cells = SimulatedPopulation::new(&SimulatedPopulationOptions::two_types())?;
+    let options = ClusterDeOptions {
+        test: &Lifted(Detection),
+        ..Default::default()
+    };
+    let split = test_population(&cells, &options, &Silent)?;
+    println!(
+        "ClusterDE: {}, with {} markers",
+        split.support,
+        split.markers(0.05).len()
+    );
+
+    let markers = find_markers(
+        &cells,
+        &MarkerDesign::new(cells.types()),
+        &Lifted(Detection),
+        &Default::default(),
+        &Silent,
+    )?;
+    println!(
+        "Markers of the first type: {}",
+        markers.called(0, 0.05).len()
     );
     Ok(())
 }
