@@ -86,7 +86,10 @@ pub fn test_clusters(
     let mut merged_into: Vec<usize> = (0..labels.n_levels()).collect();
     for pair in cells.nearest_pairs(&labels, progress)? {
         let split = cells.test_pair(&labels, pair, progress)?;
-        if split.support == Support::NoEvidence {
+        let is_confounded = options
+            .batches
+            .is_some_and(|batches| split.follows_batches(batches));
+        if split.support == Support::NoEvidence && !is_confounded {
             let [a, b] = pair.map(|cluster| merged_into[cluster]);
             let gone = merged_into.iter_mut().filter(|to| **to == a.max(b));
             gone.for_each(|to| *to = a.min(b));

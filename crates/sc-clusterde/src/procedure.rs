@@ -73,7 +73,7 @@ pub(crate) fn run(
     let is_barred = split_test.is_some() && support != Support::Supported;
     let in_group = real.in_group.clone();
     let evidence = Evidence {
-        genes: gene_results(&verdicts, &votes, &changes, is_barred),
+        genes: gene_results(&verdicts, &votes, &changes, split_test.is_some(), is_barred),
         split_test,
         real,
         null: outcomes.first,
@@ -164,6 +164,7 @@ fn gene_results(
     verdicts: &[Verdict],
     votes: &[Vote],
     changes: &[f64],
+    has_split_test: bool,
     is_barred: bool,
 ) -> Vec<GeneResult> {
     let log_p: Vec<_> = verdicts.iter().map(score::log_p).collect();
@@ -175,7 +176,12 @@ fn gene_results(
         naive_log_q: naive[gene].ok_or(verdicts[gene].err().unwrap_or(Untestable::NotConverged)),
         contrast: votes[gene].contrast,
         selection_frequency: votes[gene].selection_frequency,
-        q_value: if is_barred { 1.0 } else { votes[gene].q_value },
+        q_value: match (is_barred, has_split_test) {
+            (true, _) => 1.0,
+            // The threshold is lenient once the split has passed, but a marker must still pass the test itself.
+            (false, true) => votes[gene].q_value.max(naive[gene].map_or(1.0, |q| q.p())),
+            (false, false) => votes[gene].q_value,
+        },
     };
     (0..verdicts.len()).map(result).collect()
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ndarray::Array2;
-use sc_core::{LogP, Seed};
+use sc_core::{Labels, LogP, Seed};
 use sc_stats::Untestable;
 
 use crate::{NullModel, Population, SplitTest, Valley};
@@ -50,6 +50,16 @@ impl Split {
     /// The numbers of cells in `group` and in `versus`.
     pub fn sizes(&self) -> [usize; 2] {
         sizes(&self.in_group)
+    }
+
+    /// Whether the batches leave under a tenth of the smaller group with cells of the other to compare with.
+    pub fn follows_batches(&self, batches: &Labels) -> bool {
+        let mut sizes = vec![[0_usize; 2]; batches.n_levels() + 1];
+        for (&cell, &is_in) in self.cells.iter().zip(&self.in_group) {
+            sizes[batches.code(cell).unwrap_or(batches.n_levels())][usize::from(is_in)] += 1;
+        }
+        let matched: usize = sizes.iter().map(|&[a, b]| a.min(b)).sum();
+        self.sizes().iter().all(|&size| 10 * matched < size)
     }
 
     /// Every gene's result, or none if the split was not tested.

@@ -153,7 +153,7 @@ impl Plan {
         let spares_one = (1..used_batches.len()).contains(&n_perturbed_batches);
         require(
             spares_one,
-            "n_perturbed_batches",
+            "perturbed batches",
             n_perturbed_batches,
             "at least 1, and fewer than the batches",
         )?;

@@ -20,6 +20,8 @@ pub(super) struct Head {
     pub names: Vec<String>,
     /// How many fields come before a row's numbers: its id, and any columns of text.
     pub n_labels: usize,
+    /// The field that names a row: the second if the first is a saved row number, and else the first.
+    pub id_column: usize,
     /// The ids of the first rows.
     pub row_ids: Vec<String>,
 }
@@ -31,6 +33,15 @@ pub(super) fn width(record: &ByteRecord) -> usize {
         .rev()
         .take_while(|x| x.trim_ascii().is_empty());
     record.len() - empty.count()
+}
+
+/// Whether a name is one that common tools give to a column of numbers that are not counts.
+pub(super) fn is_annotation(name: &str) -> bool {
+    const NAMES: &str = "batch cluster donor end leiden length louvain n_counts n_genes n_genes_by_counts \
+        ncount_rna nfeature_rna pct_counts_mt percent.mt sample seurat_clusters start total_counts";
+    NAMES
+        .split(' ')
+        .any(|known| known.eq_ignore_ascii_case(name))
 }
 
 fn is_number(field: &[u8]) -> bool {
@@ -92,13 +103,18 @@ impl Head {
                 .iter()
                 .filter_map(|row| row.get(*column))
                 .map(<[u8]>::trim_ascii);
-            !fields.clone().any(is_number) && fields.any(|x| !matches!(x, b"" | b"NA"))
+            is_annotation(&names[*column])
+                || (!fields.clone().any(is_number) && fields.any(|x| !matches!(x, b"" | b"NA")))
         };
         let n_labels = 1 + (1..names.len()).take_while(is_text).count();
         check_is_header(header, &names, n_labels)?;
+        let is_numbered = names[0].is_empty() && body.iter().all(|row| is_number(&row[0]));
+        let id_column = usize::from(
+            is_numbered && n_labels > 1 && super::orientation::of_corner(&names[1]).is_some(),
+        );
         let row_ids = body
             .iter()
-            .map(|row| label(&row[0]))
+            .map(|row| label(row.get(id_column).unwrap_or_default()))
             .collect::<Attempt<_>>()?;
         check_has_row_ids(&names[0], body)?;
         Ok(Self {
@@ -106,6 +122,7 @@ impl Head {
             n_titles,
             names,
             n_labels,
+            id_column,
             row_ids,
         })
     }

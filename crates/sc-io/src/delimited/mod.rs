@@ -28,6 +28,7 @@ pub(crate) fn open(text: &Text, rows: Option<Rows>) -> Attempt<Opened> {
         separator,
         names,
         n_labels,
+        id_column,
         ..
     } = head;
     let (label_names, column_ids) = names.split_at(n_labels);
@@ -61,13 +62,13 @@ pub(crate) fn open(text: &Text, rows: Option<Rows>) -> Attempt<Opened> {
     }
     numbers.finish()?;
 
-    let mut by_row = Frame::new(labels.remove(0));
-    for (name, fields) in label_names[1..].iter().zip(&labels) {
+    let mut by_row = Frame::new(std::mem::take(&mut labels[id_column]));
+    for (name, fields) in label_names.iter().zip(&labels).skip(id_column + 1) {
         let column = interpret(fields.iter().map(String::as_str), separator);
         by_row.add(name, Ok(Values::Column(column)));
     }
     let by_column = Frame::new(column_ids.to_vec());
-    check_no_total(&by_row).and(check_no_total(&by_column))?;
+    check_only_counts(&by_row).and(check_only_counts(&by_column))?;
     let (cells, genes) = match row_axis {
         Axis::Cells => (by_row, by_column),
         Axis::Genes => (by_column, by_row),
@@ -97,8 +98,18 @@ fn check_row(record: &ByteRecord, width: usize) -> Attempt<()> {
     )))
 }
 
-/// A spreadsheet's sums would pass for one more cell or gene.
-fn check_no_total(frame: &Frame) -> Attempt<()> {
+/// A spreadsheet's sums, or numbers such as a cluster's, would pass for one more cell or gene.
+fn check_only_counts(frame: &Frame) -> Attempt<()> {
+    if let Some(id) = frame
+        .annotations
+        .ids()
+        .iter()
+        .find(|id| head::is_annotation(id))
+    {
+        return Err(Problem(format!(
+            "`{id}` looks like a label, not a cell or gene; remove it, or make it a column right after the ids"
+        )));
+    }
     let is_total = |id: &&String| {
         matches!(
             &*id.to_lowercase(),

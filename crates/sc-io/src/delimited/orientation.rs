@@ -23,7 +23,7 @@ pub(super) fn infer(head: &Head) -> Attempt<Rows> {
         }
     };
     let signs = [
-        of_corner(&head.names[0]),
+        of_corner(&head.names[head.id_column]),
         of_ids(&head.row_ids),
         of_ids(column_ids).map(opposite),
     ];

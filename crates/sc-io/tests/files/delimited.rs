@@ -126,3 +126,40 @@ fn trap_10_anything_but_a_count_is_refused_where_it_stands() {
         "a label of 70000 bytes; the limit is 65536",
     );
 }
+
+#[test]
+fn row_numbers_and_numeric_labels_are_not_taken_for_names_or_counts() {
+    let rows = |change: &dyn Fn(usize, &str) -> String| -> String {
+        BY_GENE
+            .lines()
+            .enumerate()
+            .map(|(at, line)| change(at, line) + "\n")
+            .collect()
+    };
+    let numbered = rows(&|at, line| {
+        if at == 0 {
+            format!(",{line}")
+        } else {
+            format!("{},{line}", at - 1)
+        }
+    });
+    let with_lengths =
+        rows(&|at, line| line.replacen(',', if at == 0 { ",Length," } else { ",1200," }, 1));
+    for text in [numbered, with_lengths] {
+        let file = open(&text, None).unwrap();
+        let matrix = file.matrix("X", Scale::Counts).unwrap();
+        assert_eq!(matrix.genes().ids(), ["CD3E", "MS4A1", "LYZ", "NKG7"]);
+        assert_eq!(
+            matrix.cell_totals().unwrap(),
+            [8.0, 6.0, 0.0, 7.0, 10.0, 8.0]
+        );
+    }
+    let message = open(format!("{BY_GENE}cluster,1,1,2,2,3,3\n"), None)
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(
+        message.contains("`cluster` looks like a label"),
+        "{message}"
+    );
+}

@@ -68,6 +68,18 @@ impl Questions {
                         questions.ask(group, Some(other));
                     }
                 }
+                // Little differs from a handful of cells, so such a group would veto every other's markers.
+                let is_trusted = |view: &View| {
+                    view.other
+                        .is_some_and(|other| questions.sizes[other] >= options.trusted_cells)
+                };
+                for views in questions
+                    .views
+                    .iter_mut()
+                    .filter(|views| views.iter().any(is_trusted))
+                {
+                    views.retain(is_trusted);
+                }
             }
         }
         Ok(questions)

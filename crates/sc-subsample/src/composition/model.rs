@@ -93,7 +93,7 @@ impl<'a> ShareModel<'a> {
                 counting[place] = variance;
             }
         }
-        let variances = between_donors(&values, &counting, cohort) + counting;
+        let variances = between_donors(&values, &counting, cohort) + &counting;
 
         let responses = Responses::new(
             cohort,
@@ -117,10 +117,19 @@ impl<'a> ShareModel<'a> {
                 mean(signs.view()),
             )
         };
+        // A few donors can agree by chance more closely than counting allows.
+        let mut fit = Fit::new(&responses, cohort, &Factors::default())?;
+        for (at, variance) in fit.variances.iter_mut().enumerate() {
+            *variance = variance.max(
+                (&counting.column(at) / &variances.column(at))
+                    .mean()
+                    .unwrap_or(0.0),
+            );
+        }
         Ok(Self {
             shares,
             cohort,
-            fit: Fit::new(&responses, cohort, &Factors::default())?,
+            fit,
             responses,
             centres: (0..shares.n_types()).map(centre).collect(),
             roots,

@@ -110,7 +110,18 @@ impl<'a> CountModel<'a> {
 
     fn fit_donor_dispersions(&self) -> Vec<[f64; 2]> {
         let mut order: Vec<usize> = (0..self.abundances.len()).collect();
-        order.sort_by(|&a, &b| self.abundances[a].total_cmp(&self.abundances[b]));
+        // Ties go by the counts, so that the order of the genes in the file does not choose the sample below.
+        let counts = |gene: usize| {
+            self.counts
+                .column(gene)
+                .into_iter()
+                .map(|count| count.to_bits())
+        };
+        order.sort_by(|&a, &b| {
+            self.abundances[a]
+                .total_cmp(&self.abundances[b])
+                .then_with(|| counts(a).cmp(counts(b)))
+        });
         let n_bins = (order.len() / FEWEST_GENES_PER_BIN).clamp(1, MOST_BINS);
         let fit_bin = |bin: &[usize]| {
             let genes: Vec<usize> = bin

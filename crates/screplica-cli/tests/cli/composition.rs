@@ -221,3 +221,21 @@ fn real_tables_show_their_known_changes() {
             .all(|row| row.number("log2_fold_change").abs() < 0.5)
     );
 }
+
+#[test]
+fn donors_who_agree_by_chance_give_no_more_precision_than_counting() {
+    let scratch = Scratch::new();
+    std::fs::write(
+        scratch.path("few.csv"),
+        "donor,arm,B,T\na,case,11,9\nb,case,11,9\nc,control,10,10\nd,control,10,10\n",
+    )
+    .unwrap();
+    scratch
+        .run("composition few.csv --donor donor --condition arm --case case --out out --no-report");
+    assert!(
+        scratch
+            .table("out/composition.tsv")
+            .iter()
+            .all(|row| row.number("p_value") > 0.3)
+    );
+}

@@ -132,7 +132,12 @@ fn find_rows(
         candidates.rotate_left(1);
     }
     let mut first_conflict = None;
-    for key in &candidates {
+    for (position, key) in candidates.iter().enumerate() {
+        // These are values. If the ids fit nothing, a join on them would give each cell its own label back.
+        let is_only_column = key.name.is_some() && table.columns().len() == 1;
+        if is_only_column || (position > 0 && key.labels.counts().iter().any(|&n| n > 1)) {
+            continue;
+        }
         let Some(found) = best_match(key, &targets) else {
             continue;
         };

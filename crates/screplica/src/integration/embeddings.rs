@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayView2, Axis};
-use sc_core::{Annotations, Seed};
+use sc_core::{Annotations, Column, Seed};
 use sc_imbalance::{Cells, Error, Integrator, Metadata, Plan, Result};
 
 use super::{check_unique, failed};
@@ -64,8 +64,19 @@ fn join(table: &Annotations, ids: &[String], allowed: Rows) -> Result<Array2<f64
             .names()
             .eq(table.ids().iter().map(|id| Some(id.as_str())))
     });
+    let has_fractions = table
+        .columns()
+        .any(|(_, column)| matches!(column, Column::Numbers(_)));
     let mut embedding = Array2::zeros((ids.len(), columns.len()));
     for ((name, column), mut target) in columns.zip(embedding.columns_mut()) {
+        if has_fractions
+            && matches!(column, Column::Integers(_) | Column::Booleans(_))
+            && column.to_labels().n_levels() > 1
+        {
+            return Err(format!(
+                "column `{name}` holds whole numbers, as labels do; keep only the ids and coordinates"
+            ));
+        }
         let numbers = column
             .select(&rows)
             .to_numbers()

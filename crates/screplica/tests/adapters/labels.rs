@@ -168,3 +168,16 @@ fn depths_must_be_numbers_for_every_cell() {
     assert!(refusal(dataset.depths("m")).ends_with("cell `b` has -1"));
     assert!(refusal(dataset.depths("type")).ends_with("`T` is not a number"));
 }
+
+#[test]
+fn labels_whose_ids_fit_no_cell_are_not_joined_on_their_values() {
+    for text in [
+        ",predicted\na-1,B\nb-1,T\nc-1,B\nd-1,T\n",
+        ",type\na-1,B\nb-1,T\nc-1,B\nd-1,T\n",
+        ",predicted\n0,B\n1,T\n",
+        "cell,predicted\na-1,B\nb-1,T\nc-1,B\nd-1,T\n",
+    ] {
+        let message = open("a b c d", Some(text), &[]).err().unwrap().to_string();
+        assert!(message.contains("are not the cells'"), "{message}");
+    }
+}

@@ -186,3 +186,25 @@ fn rare_genes_are_not_called_in_a_small_random_group() {
     }
     assert!(n_small > 50 && n_called <= 2, "{n_small}, {n_called}");
 }
+
+#[test]
+fn a_handful_of_cells_cannot_veto_the_markers_of_other_groups() {
+    let counts = Counts::new(Array2::from_shape_fn((82, 3), |(cell, gene)| match gene {
+        0 => u32::from(cell < 40 && cell % 4 > 0),
+        _ => (cell % 3) as u32,
+    }));
+    let groups = letters(&["A".repeat(40), "B".repeat(40), "C".repeat(2)].concat());
+    let markers = wilcoxon(
+        &counts,
+        &groups,
+        &MarkerOptions {
+            versus: Versus::All,
+            ..unscaled()
+        },
+    );
+    assert_eq!(markers.called(0, 0.05), [0]);
+    assert!(
+        markers.get(2, 1).log_p().is_some(),
+        "the small group is still tested"
+    );
+}

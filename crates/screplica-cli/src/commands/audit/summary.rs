@@ -7,7 +7,7 @@ use crate::run::Run;
 use crate::text::{self, Listing, count, plural};
 
 /// An effect is broad if more than this share of the genes are called.
-const BROAD: f64 = 0.1;
+const BROAD: f64 = 0.02;
 /// Below this correlation of fold changes, the reference's arms may be the other way round.
 const REVERSED: f64 = -0.2;
 

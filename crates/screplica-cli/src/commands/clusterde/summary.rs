@@ -24,6 +24,7 @@ pub fn describe(
         let sentence = conclusion(split, fdr);
         run.finding(match args.group {
             Some(_) => sentence,
+            None if split.evidence.is_none() => format!("There are too few cells to tell: no split with {FEWEST_CELLS} on each side was found."),
             None => format!("The cells were split in two, as 0 and 1. {sentence}"),
         });
         let markers = split.markers(fdr);
@@ -60,7 +61,7 @@ pub fn describe(
     for split in splits {
         if options
             .batches
-            .is_some_and(|batches| follows_batches(split, batches))
+            .is_some_and(|batches| split.follows_batches(batches))
         {
             run.warn(format!(
                 "{} and {} come almost wholly from different batches, so a difference between them cannot be told from a batch effect.",
@@ -155,16 +156,6 @@ pub fn listing(splits: &[Split], fdr: f64) -> Listing {
         ]);
     }
     listing
-}
-
-/// Whether the batches leave under a tenth of the smaller group with cells of the other to compare with.
-fn follows_batches(split: &Split, batches: &Labels) -> bool {
-    let mut sizes = vec![[0_usize; 2]; batches.n_levels() + 1];
-    for (&cell, &is_in) in split.cells.iter().zip(&split.in_group) {
-        sizes[batches.code(cell).unwrap_or(batches.n_levels())][usize::from(is_in)] += 1;
-    }
-    let matched: usize = sizes.iter().map(|&[a, b]| a.min(b)).sum();
-    split.sizes().iter().all(|&size| 10 * matched < size)
 }
 
 pub fn exclude(

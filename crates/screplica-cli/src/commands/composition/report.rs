@@ -33,7 +33,7 @@ impl Analysis<'_> {
             .section("Each donor's shares")
             .figure(
                 ranked.iter().map(|(cell_type, test)| self.donors(*cell_type, test)),
-                format!("A point is one donor's share of all its cells, a dark line the median. Grey lines join the two samples of a donor. Covariates are not removed.{more}"),
+                format!("A point is one donor's share of all its cells, a dark line the median. If donors are paired, grey lines join their samples. Covariates are not removed.{more}"),
             )
             .figure(
                 ARMS.map(|arm| self.stacks(arm)),

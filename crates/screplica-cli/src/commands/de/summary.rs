@@ -26,15 +26,17 @@ impl Analysis<'_> {
             .collect();
         study::describe_cohorts(run, self.study, &cohorts, options.min_cells);
         let most = |of: fn(&Group) -> usize| self.groups.iter().map(of).max().unwrap_or(0);
-        run.fact(
-            "test",
-            format!(
+        let mut genes = self.groups.iter().flat_map(|group| &group.expression.genes);
+        let test = match genes.any(|gene| gene.status == Status::Ok) {
+            true => format!(
                 "{}, on {} of the donors and {}",
                 super::test_name(options.test),
                 plural(most(|group| group.expression.n_subsamples), "subsample"),
                 plural(most(|group| group.expression.n_permutations), "permutation"),
             ),
-        );
+            false => "moderated t, parametric".into(),
+        };
+        run.fact("test", test);
         run.detail("groups", self.groups.iter().map(record).collect::<Vec<_>>());
 
         self.groups

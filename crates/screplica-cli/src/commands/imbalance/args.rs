@@ -79,6 +79,12 @@ impl CellArgs {
         let types = cell_type
             .map(|column| dataset.cells().labels(column))
             .transpose()?;
+        if types
+            .as_ref()
+            .is_some_and(|types| types.find("all").is_ok())
+        {
+            return Err(Error::Input("a cell type is called `all`, which the tables use for all types together; rename it".into()));
+        }
         run.exclude(Exclusion::counted(
             "cell",
             batches.n_unlabelled(),

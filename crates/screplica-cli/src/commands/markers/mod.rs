@@ -133,7 +133,16 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut results = Results::new(&args, &options, dataset.genes(), markers);
     let shown = report::Shown::read(&results, &search, &run)?;
     compare_tests(&mut results, search, &dataset, &design, run.progress())?;
-    if args.sanity {
+    if args.sanity
+        && results
+            .markers
+            .groups()
+            .counts()
+            .iter()
+            .all(|&size| size < 4)
+    {
+        run.warn("A sanity run needs a group of four cells, so none was made.");
+    } else if args.sanity {
         let (group, test) = (
             largest(results.markers.groups()),
             args.block_test(args.test),

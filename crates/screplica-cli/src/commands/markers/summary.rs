@@ -79,14 +79,14 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
         .filter(|list| !list.top.is_empty())
         .count();
     run.finding(format!(
-        "{} of {} {} genes that are {} than in {}, at a false discovery rate of {}.",
+        "{} of {} {} genes that {} {}, at a false discovery rate of {}.",
         text::count(n_marked),
         text::plural(groups.len(), "group"),
         if n_marked == 1 { "has" } else { "have" },
-        if options.direction == Direction::Down {
-            "lower"
-        } else {
-            "higher"
+        match (options.direction, &options.versus) {
+            (Direction::Down, _) => "are lower than in",
+            (Direction::Both, Versus::All | Versus::Most) => "differ, in either direction, from",
+            _ => "are higher than in",
         },
         comparators(&options.versus),
         args.fdr.fdr,
@@ -205,9 +205,14 @@ fn warn(run: &mut Run, results: &Results<'_>, calls: &[Calls]) {
         .collect();
     if !small.is_empty() {
         run.warn(format!(
-            "Fewer than {} cells are too few to trust: {}.",
+            "Fewer than {} cells are too few to trust: {}.{}",
             options.trusted_cells,
-            text::list(small, 6)
+            text::list(small, 6),
+            match options.versus {
+                Versus::Any | Versus::Most | Versus::All =>
+                    " No group is compared with them, unless there is no other.",
+                _ => "",
+            }
         ));
     }
     let untested: Vec<_> = results
@@ -257,7 +262,7 @@ fn warn(run: &mut Run, results: &Results<'_>, calls: &[Calls]) {
             .iter()
             .map(|&(a, b)| format!("{} with {}", results.name(a), results.name(b)));
         run.warn(format!(
-            "Some groups share most of their top markers: {}. --versus all tells them apart.",
+            "Some groups share most of their top markers: {}. --versus all --direction up tells them apart.",
             text::list(pairs, 4)
         ));
     }

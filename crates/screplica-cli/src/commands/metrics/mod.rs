@@ -105,9 +105,11 @@ fn read_labels(run: &mut Run, cells: &Annotations, column: &str) -> Result<Label
         labels.n_unlabelled(),
         format!("no label in {column}"),
     ));
-    if let Ok(code) = labels.find("NA") {
-        let cells = text::plural(labels.counts()[code], "cell");
-        run.warn(format!("In {column}, NA is scored as a label, of {cells}. Leave the field empty if it means none."));
+    for (name, count) in labels.levels().iter().zip(labels.counts()) {
+        if ["na", "n/a", "#n/a", "nan"].contains(&&*name.to_lowercase()) {
+            let cells = text::plural(count, "cell");
+            run.warn(format!("In {column}, {name} is scored as a label, of {cells}. Leave the field empty if it means none."));
+        }
     }
     Ok(labels)
 }

@@ -147,9 +147,18 @@ impl Results<'_> {
             score(none.mean_conservation()),
             score(one.mean_conservation())
         );
-        words += &match one.merges.is_empty() {
-            true => " It merges no type.".into(),
-            false => format!(" It merges {}.", self.merges(one)),
+        let is_old = |merge: &_| {
+            let pair = |merge: &screplica::imbalance::Merge| (merge.cell_type, merge.merged_into);
+            none.merges.iter().any(|old| pair(old) == pair(merge))
+        };
+        words += &match one.merges.iter().filter(|merge| is_old(merge)).count() {
+            _ if one.merges.is_empty() && self.diagnosis.type_source == TypeSource::Clusters => {
+                " It merges no population; merges of close relatives show only with --cell-type or --reference.".into()
+            }
+            _ if one.merges.is_empty() => " It merges no type.".into(),
+            0 => format!(" It merges {}.", self.merges(one)),
+            n_old if n_old == one.merges.len() => format!(" It merges {}, as happens without integration.", self.merges(one)),
+            n_old => format!(" It merges {}; {n_old} of these also merge without integration.", self.merges(one)),
         };
         let split = self.split_by_batch(one);
         if !split.is_empty() {
