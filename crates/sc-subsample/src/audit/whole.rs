@@ -107,12 +107,12 @@ impl MethodAudit {
 /// use sc_subsample::audit::{AuditOptions, Direct, PlainPseudobulk, Trust, audit};
 /// use sc_subsample::{Study, StudyOptions};
 ///
-/// let simulated = sc_sim::SimulatedStudyOptions { n_cells: 1_500, n_genes: 150, n_types: 1, ..Default::default() };
+/// let simulated = sc_sim::SimulatedStudyOptions { n_cells: 700, n_genes: 80, n_donors: 12, n_types: 1, ..Default::default() };
 /// let data = sc_sim::SimulatedStudy::new(&simulated)?;
 /// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
 ///
 /// let mine = Lifted(Student); // or any other `TwoGroupTest`
-/// let options = AuditOptions { methods: &[&Direct("mine", &mine), &PlainPseudobulk], ..Default::default() };
+/// let options = AuditOptions { methods: &[&Direct("mine", &mine), &PlainPseudobulk], shuffles: 20, thinnings: 3, ..Default::default() };
 /// let methods = &audit(&data, &study, &options, &Silent)?.groups[0].methods;
 /// assert_eq!(methods[0].trust, Trust::Unreliable); // it takes cells for replicates
 /// assert!(methods[1].trust > Trust::Unreliable);

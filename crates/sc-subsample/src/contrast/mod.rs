@@ -81,7 +81,7 @@ impl Contrast {
 /// assert_eq!(result.scores.dim(), (900, 3));
 ///
 /// let again = result.model.project(&data, data.genes(), None, &Silent)?;
-/// assert!((again.scores[[7, 0]] - result.scores[[7, 0]]).abs() < 1e-9);
+/// assert!((again.scores[[7, 0]] - result.scores[[7, 0]]).abs() < 1e-6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///

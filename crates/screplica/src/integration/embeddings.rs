@@ -71,7 +71,7 @@ fn join(table: &Annotations, ids: &[String], allowed: Rows) -> Result<Array2<f64
     for ((name, column), mut target) in columns.zip(embedding.columns_mut()) {
         if has_fractions
             && matches!(column, Column::Integers(_) | Column::Booleans(_))
-            && column.to_labels().n_levels() > 1
+            && (2..table.len()).contains(&column.to_labels().n_levels())
         {
             return Err(format!(
                 "column `{name}` holds whole numbers, as labels do; keep only the ids and coordinates"

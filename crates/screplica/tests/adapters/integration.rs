@@ -93,6 +93,10 @@ fn embeddings_are_read_as_tools_write_them() {
     for text in [pandas, r, "cell\tx\ty\n1\t1\t2\n01\t3\t0.4\n"] {
         assert_eq!(read(text), Ok(array![[1.0, 2.0], [3.0, 0.4]]), "{text}");
     }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "cell,x,leiden\na,0.5,0\nb,1.5,1\nc,2.5,1\n").unwrap();
+    let refusal = read_embedding(&file, &["a", "b", "c"].map(String::from)).unwrap_err();
+    assert!(refusal.to_string().contains("`leiden` holds whole numbers"));
     let faults = [
         ("cell,x\n1,1\n", "no row for cell `01`"),
         ("cell,x\n1,1\n01,2\n1,3\n", "two rows for cell `1`"),
