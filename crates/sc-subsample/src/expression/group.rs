@@ -155,7 +155,13 @@ impl Analysis<'_> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let Screened { cohort, genes, .. } = screened;
-        let plan = Plan::new(cohort, &self.options.plan(genes.len(), seed))?;
+        let drawn = self.options.plan(genes.len(), seed);
+        let plan = match self.options.test {
+            ExpressionTest::Moderated => Plan::new(cohort, &drawn)?,
+            ExpressionTest::Welch | ExpressionTest::Custom(_) => {
+                Plan::within_covariates(cohort, &drawn)?
+            }
+        };
         let model = CountModel::new(screened)?;
         let pseudobulk = Pseudobulk::new(cohort, model, &plan, self.options)?;
         let fold_changes = fold_changes(cohort, &pseudobulk.model)?;

@@ -107,10 +107,41 @@ impl Plan {
     /// If an option is out of range.
     pub fn new(cohort: &Cohort, options: &PlanOptions) -> Result<Self> {
         options.check()?;
+        let singles: Vec<usize> = (cohort.strata()[0].end..cohort.n_units()).collect();
         Ok(Self {
-            labellings: draw_labellings(cohort, options),
+            labellings: draw_labellings(cohort, options, &[&singles]),
             subsamples: draw_subsamples(cohort, options),
         })
+    }
+
+    /// A plan in which single donors trade labels only with donors who have the same covariates, if
+    /// that leaves a dozen permutations. It is exact where a test's own adjustment for them is rough.
+    pub(crate) fn within_covariates(cohort: &Cohort, options: &PlanOptions) -> Result<Self> {
+        const FEWEST: usize = 12;
+        let mut plan = Self::new(cohort, options)?;
+        let covariates = |unit: usize| {
+            cohort
+                .covariates()
+                .row(cohort.samples_of(unit).start)
+                .to_vec()
+        };
+        let mut singles: Vec<usize> = (cohort.strata()[0].end..cohort.n_units()).collect();
+        singles.sort_by_cached_key(|&unit| {
+            covariates(unit)
+                .iter()
+                .map(|x| x.to_bits())
+                .collect::<Vec<_>>()
+        });
+        let alike: Vec<&[usize]> = singles
+            .chunk_by(|&a, &b| covariates(a) == covariates(b))
+            .collect();
+        if alike.len() > 1 {
+            let labellings = draw_labellings(cohort, options, &alike);
+            if labellings.len() > FEWEST {
+                plan.labellings = labellings;
+            }
+        }
+        Ok(plan)
     }
 
     /// The observed labelling, then the permuted ones.
@@ -134,11 +165,16 @@ impl Plan {
     }
 }
 
-fn draw_labellings(cohort: &Cohort, options: &PlanOptions) -> Vec<Labelling> {
-    let [pairs, leading, trailing] = cohort.strata();
-    let has_mirrors = leading.len() == trailing.len();
-    let n_orders =
-        (pairs.len() as f64).exp2() * choose(leading.len() + trailing.len(), leading.len());
+/// Single donors are shuffled within each of `sets`, which are slots.
+fn draw_labellings(cohort: &Cohort, options: &PlanOptions, sets: &[&[usize]]) -> Vec<Labelling> {
+    let [pairs, leading, _] = cohort.strata();
+    let n_leading = |set: &[usize]| set.iter().filter(|slot| leading.contains(slot)).count();
+    let has_mirrors = sets.iter().all(|set| 2 * n_leading(set) == set.len());
+    let n_shuffles: f64 = sets
+        .iter()
+        .map(|set| choose(set.len(), n_leading(set)))
+        .product();
+    let n_orders = (pairs.len() as f64).exp2() * n_shuffles;
     let n_distinct = if has_mirrors {
         n_orders / 2.0
     } else {
@@ -162,7 +198,13 @@ fn draw_labellings(cohort: &Cohort, options: &PlanOptions) -> Vec<Labelling> {
             labellings.push(labelling);
         }
         flipped.fill_with(|| generator.random());
-        units[pairs.end..].shuffle(&mut generator);
+        for set in sets {
+            let mut seated: Vec<usize> = set.iter().map(|&slot| units[slot]).collect();
+            seated.shuffle(&mut generator);
+            set.iter()
+                .zip(seated)
+                .for_each(|(&slot, unit)| units[slot] = unit);
+        }
     }
     labellings
 }

@@ -4,7 +4,7 @@ use ndarray::{Axis, s};
 use sc_core::{Column, Labels};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::CovariateKind;
-use sc_subsample::{Arm, ExpressionOptions, Status, StudyOptions, Unfit};
+use sc_subsample::{Arm, ExpressionOptions, ExpressionTest, Status, StudyOptions, Unfit};
 
 use crate::support::{Data, assert_close, design, p_values, small};
 
@@ -317,5 +317,32 @@ fn two_donors_an_arm_get_the_parametric_p_value_and_say_so() {
     assert_eq!(
         best.test.unwrap().subsampled.log_p,
         best.test.unwrap().pseudobulk_log_p
+    );
+}
+
+#[test]
+fn welch_permutes_within_batches_where_that_leaves_enough_permutations() {
+    let mut data = Data::simulated(&small(8, 10));
+    let donors = data.labels("donor");
+    // Cases and controls alternate, so each batch has three of one arm and one of the other.
+    data.label("batch", |cell| {
+        ["a", "b", "a", "b", "a", "b", "b", "a"][donors.code(cell).unwrap()].into()
+    });
+    let n_permutations = |test, covariate| {
+        let options = ExpressionOptions {
+            test,
+            ..Default::default()
+        };
+        data.analyse(&adjusted_for(&[covariate]), &options)
+            .unwrap()
+            .groups[0]
+            .n_permutations
+    };
+    assert_eq!(n_permutations(ExpressionTest::Welch, "batch"), 4 * 4 - 1);
+    assert_eq!(n_permutations(ExpressionTest::Welch, "age"), 35 - 1);
+    assert_eq!(
+        n_permutations(ExpressionTest::Moderated, "batch"),
+        35 - 2,
+        "the batch itself is no labelling"
     );
 }
