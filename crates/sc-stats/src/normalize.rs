@@ -46,6 +46,11 @@ impl Normalization {
             Self::SizeFactors => Some(positive.iter().sum::<f64>() / positive.len() as f64),
         })
     }
+
+    /// Whether the [target](Self::target) depends on the cells, so that none can be scaled before all are read.
+    pub fn needs_all_depths(self) -> bool {
+        matches!(self, Self::MedianTotal | Self::SizeFactors)
+    }
 }
 
 /// A source's cells as log values, computed as they are read. Log values pass through unchanged.
@@ -108,12 +113,18 @@ impl<'a> Normalized<'a> {
     /// A count of one cell, scaled but not logged.
     #[inline]
     pub fn scaled(&self, cell: usize, count: f64) -> f64 {
-        match (&self.depths, self.target) {
-            // Dividing first makes equal shares of different depths tie exactly.
-            (Some(depths), Some(target)) => count / depths[cell] * target,
-            _ => count,
+        match &self.depths {
+            Some(depths) => scale(count, depths[cell], self.target),
+            None => count,
         }
     }
+}
+
+/// A count in a cell of this depth, as if the cell had the depth `target`.
+#[inline]
+pub(crate) fn scale(count: f64, depth: f64, target: Option<f64>) -> f64 {
+    // Dividing first makes equal shares of different depths tie exactly.
+    target.map_or(count, |target| count / depth * target)
 }
 
 pub(crate) fn check_depths<'d>(source: &dyn CellSource, depths: &'d [f64]) -> Result<&'d [f64]> {

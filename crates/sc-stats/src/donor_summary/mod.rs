@@ -11,7 +11,8 @@ use sc_core::Lane;
 use count_sums::CountSums;
 pub use pass::{SummaryOptions, summarize_donors};
 
-use crate::{Moments, Normalized, Result};
+use crate::normalize::scale;
+use crate::{Moments, Result};
 
 /// Log values and their squares are summed in units of 2^−32.
 const LOG_UNIT: f64 = 4_294_967_296.0;
@@ -157,12 +158,12 @@ impl DonorSummary {
         self.squared_depth = self.squared_depth.saturating_add(depth * depth);
     }
 
-    fn add_cell(&mut self, cell: Lane<'_>, normalized: Option<&Normalized<'_>>) {
+    fn add_cell(&mut self, cell: Lane<'_>, depth: f64, logs: Option<Logs>) {
         cell.entries()
             .for_each(|(gene, count)| self.counts.add(gene, with_square(count)));
-        let Some(normalized) = normalized else { return };
+        let Some(logs) = logs else { return };
         // Nearly all counts are small, so each logarithm is worked out once for the cell.
-        let log = |count| fixed_log(normalized, cell.position, count);
+        let log = |count| logs.with_square(count, depth);
         let small: [_; 16] = std::array::from_fn(|count| log(count as f64));
         for (gene, count) in cell.entries() {
             add(
@@ -187,7 +188,16 @@ fn with_square(count: f64) -> [u64; 2] {
     [count, count * count]
 }
 
-fn fixed_log(normalized: &Normalized<'_>, cell: usize, count: f64) -> [u64; 2] {
-    let log = normalized.scaled(cell, count).ln_1p();
-    [log, log * log].map(|x| (x * LOG_UNIT + 0.5) as u64)
+/// How counts become log values.
+#[derive(Clone, Copy)]
+struct Logs {
+    /// The depth that cells are scaled to, if they are.
+    target: Option<f64>,
+}
+
+impl Logs {
+    fn with_square(self, count: f64, depth: f64) -> [u64; 2] {
+        let log = scale(count, depth, self.target).ln_1p();
+        [log, log * log].map(|x| (x * LOG_UNIT + 0.5) as u64)
+    }
 }

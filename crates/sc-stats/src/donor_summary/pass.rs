@@ -4,9 +4,9 @@ use std::sync::Mutex;
 
 use sc_core::{Block, CellSource, Labels, Lane, Layout, Progress, Scale};
 
-use super::{DonorSummary, add, fixed_log, with_square};
+use super::{DonorSummary, Logs, add, with_square};
 use crate::normalize::{check_depths, count_without_depth};
-use crate::{Error, Normalization, Normalized, Result};
+use crate::{Error, Normalization, Result};
 
 /// What [`summarize_donors`] gathers besides counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +20,7 @@ pub struct SummaryOptions<'a> {
 /// Sums the counts of each level of `samples`. Cells without a label are left out.
 ///
 /// It takes one pass over a matrix stored by cell, and one more to find depths if the matrix is
-/// stored by gene or log values are wanted. Memory is 8 bytes a sample and gene, or 24 with logs.
+/// stored by gene or log values are scaled to the median or mean depth. Memory is 8 bytes a sample and gene, or 24 with logs.
 ///
 /// ```
 /// use sc_core::{Counts, Labels, Silent};
@@ -47,30 +47,26 @@ pub fn summarize_donors(
             "summing cells by donor needs counts, not log values".into(),
         ));
     }
-    let normalized = options
-        .logs
-        .map(|way| Normalized::new(source, way, options.depths))
-        .transpose()?;
     let splits_cells = source.n_blocks() > 0 && source.extent(0).genes.len() < source.n_genes();
     let totals;
-    let depths = match (
-        normalized.as_ref().and_then(Normalized::depths),
-        options.depths,
-    ) {
-        (Some(depths), _) => Some(depths),
-        (None, Some(depths)) => Some(check_depths(source, depths)?),
-        (None, None) if splits_cells => {
+    let depths = match options.depths {
+        Some(depths) => Some(check_depths(source, depths)?),
+        None if splits_cells || options.logs.is_some_and(Normalization::needs_all_depths) => {
             totals = source.cell_totals()?;
             Some(totals.as_slice())
         }
-        (None, None) => None,
+        None => None,
     };
+    let logs = (options.logs)
+        .map(|way| way.target(depths.unwrap_or_default()))
+        .transpose()?
+        .map(|target| Logs { target });
 
-    let empty = || DonorSummary::empty(source.n_genes(), normalized.is_some());
+    let empty = || DonorSummary::empty(source.n_genes(), logs.is_some());
     let pass = Pass {
         samples,
         depths,
-        normalized: normalized.as_ref(),
+        logs,
         summaries: (0..samples.n_levels())
             .map(|_| Mutex::new(empty()))
             .collect(),
@@ -100,7 +96,7 @@ struct Pass<'a> {
     samples: &'a Labels,
     /// Absent when every block holds whole cells, whose totals are then their depths.
     depths: Option<&'a [f64]>,
-    normalized: Option<&'a Normalized<'a>>,
+    logs: Option<Logs>,
     summaries: Vec<Mutex<DonorSummary>>,
     first_without_depth: Mutex<Option<(usize, usize, u64)>>,
 }
@@ -130,10 +126,10 @@ impl Pass<'_> {
             match block.layout() {
                 Layout::ByCell => {
                     self.update(self.samples.code(lane.position), |summary| {
-                        summary.add_cell(lane, self.normalized)
+                        summary.add_cell(lane, depths[lane.position - cells.start], self.logs)
                     });
                 }
-                Layout::ByGene => self.add_gene(lane),
+                Layout::ByGene => self.add_gene(lane, |cell| depths[cell - cells.start]),
             }
         }
     }
@@ -159,15 +155,15 @@ impl Pass<'_> {
         }
     }
 
-    fn add_gene(&self, gene: Lane<'_>) {
+    fn add_gene(&self, gene: Lane<'_>, depth: impl Fn(usize) -> f64) {
         let mut sums = vec![([0; 2], [0; 2]); self.summaries.len()];
         for (cell, count) in gene.entries() {
             let Some(sample) = self.samples.code(cell) else {
                 continue;
             };
             add(&mut sums[sample].0, with_square(count));
-            if let Some(normalized) = self.normalized {
-                add(&mut sums[sample].1, fixed_log(normalized, cell, count));
+            if let Some(logs) = self.logs {
+                add(&mut sums[sample].1, logs.with_square(count, depth(cell)));
             }
         }
         for (sample, (counts, logs)) in sums.into_iter().enumerate() {

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use sc_core::{CellSource, Labels, Scale, Seed};
 
 use super::options::{GroupSizes, MIN_CELLS, MarkerDesign, MarkerOptions};
-use crate::normalize::check_depths;
+use crate::normalize::{check_depths, scale};
 use crate::{Comparison, CovariateValues, Design, Error, Normalization, Result};
 
 /// The numbers of cells that took no part, each under its first reason.
@@ -134,10 +134,9 @@ impl Cells {
     /// A stored value as a log value.
     #[inline]
     pub fn log(&self, row: usize, value: f64) -> f64 {
-        match (&self.depths, self.target) {
-            (Some(depths), Some(target)) => (value / depths[row] * target).ln_1p(),
-            (Some(_), None) => value.ln_1p(),
-            (None, _) => value,
+        match &self.depths {
+            Some(depths) => scale(value, depths[row], self.target).ln_1p(),
+            None => value,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A study with planted effects, in bounded memory: one group's sums, or the cells of a few groups at a time.
 
-use sc_core::{CellSource, Generator, Labels, Silent, Thinned, thin};
+use sc_core::{CellSource, Generator, Labels, Seed, Silent, Thinned, thin};
 use sc_stats::{DonorSummary, SummaryOptions, SummaryParts, summarize_donors};
 
 use super::spike::Spiked;
@@ -52,31 +52,20 @@ impl Auditor<'_> {
         let (Some(cells), Some(largest)) = (analysis.source, largest) else {
             return Ok(Vec::new());
         };
-        let mut kept = vec![None; self.study.samples().len()];
-        for spiked in groups {
-            for sample in spiked.cohort.samples() {
-                kept[sample.index] = Some(spiked.kept(sample.arm));
-            }
-        }
-        let cell_samples = self.study.cell_samples();
-        let keep = |cell: usize, gene: usize| {
-            let kept = cell_samples.code(cell).and_then(|sample| kept[sample]);
-            kept.map_or(1.0, |kept| kept[gene].into())
-        };
-        let source = Thinned::new(cells, keep, self.options.seed.named("thinning").nth(repeat));
-        let totals = self
-            .options
-            .depths
-            .is_none()
-            .then(|| source.cell_totals())
-            .transpose()?;
+        let seed = self.options.seed.named("thinning").nth(repeat);
+        let normalization = self.options.normalization.unwrap_or_default();
         let wanted = SummaryOptions {
-            depths: self.options.depths.or(totals.as_deref()),
-            logs: Some(self.options.normalization.unwrap_or_default()),
+            depths: self.options.depths,
+            logs: Some(normalization),
         };
 
         let mut results = Vec::new();
         for batch in groups.chunks((SUMS_PER_PASS / (largest * self.n_genes())).max(1)) {
+            // Other groups' cells matter only where they help to set the common depth.
+            let source = match normalization.needs_all_depths() {
+                true => self.thinned(cells, groups, seed),
+                false => self.thinned(cells, batch, seed),
+            };
             let samples: Vec<&Sample> = batch
                 .iter()
                 .flat_map(|spiked| spiked.cohort.samples())
@@ -91,6 +80,27 @@ impl Auditor<'_> {
             results.extend(in_turns(batch, |spiked| run(thinned, spiked))?);
         }
         Ok(results)
+    }
+
+    /// The cells, with those of these groups thinned.
+    fn thinned<'s>(
+        &'s self,
+        cells: &'s dyn CellSource,
+        groups: &'s [Spiked],
+        seed: Seed,
+    ) -> impl CellSource + 's {
+        let mut kept = vec![None; self.study.samples().len()];
+        for spiked in groups {
+            for sample in spiked.cohort.samples() {
+                kept[sample.index] = Some(spiked.kept(sample.arm));
+            }
+        }
+        let cell_samples = self.study.cell_samples();
+        let keep = move |cell: usize, gene: usize| {
+            let kept = cell_samples.code(cell).and_then(|sample| kept[sample]);
+            kept.map_or(1.0, |kept| kept[gene].into())
+        };
+        Thinned::new(cells, keep, seed)
     }
 
     /// Labels each cell with its sample's position in `samples`.
@@ -157,7 +167,7 @@ fn thin_summary(
 #[cfg(test)]
 mod tests {
     use ndarray::Array2;
-    use sc_core::{Counts, Seed};
+    use sc_core::Counts;
 
     use super::*;
 
