@@ -59,10 +59,7 @@ impl Method for Peer<'_> {
             line(design.iter().flatten()),
             line(counts.iter())
         );
-        let answer = self
-            .1
-            .ask(&request)
-            .map_err(|error| screplica::Error::Source(error.into()))?;
+        let answer = self.1.ask(&request).map_err(screplica::Error::other)?;
         let numbers: Vec<Option<f64>> = answer
             .split_whitespace()
             .map(|word| word.parse().ok())

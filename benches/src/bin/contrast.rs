@@ -136,8 +136,8 @@ fn of_counts(planted: &PlantedAxis, study: &Study, axes: AxesOptions) -> Outcome
 
     // Loadings are on standardised log values, which one fold change moves less in a rarer gene.
     let mut slopes = vec![0.0; data.genes.len()];
-    let logs =
-        Normalized::new(&*data.counts, options.normalization, None)?.gene_slice(0..slopes.len())?;
+    let logs = Normalized::new(&*data.counts, options.normalization, None, &Silent)?
+        .gene_slice(0..slopes.len())?;
     logs.for_each(|cell, gene, x| slopes[gene] += x * levels[cell]);
     let truth = data.truth[0].table.column("planted")?.to_numbers()?;
     let raw: Array1<f64> = found.genes.iter().filter_map(|&gene| truth[gene]).collect();

@@ -9,6 +9,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::error::check_coordinates;
+use crate::memory::check_memory;
 use crate::{MemoryLimit, Result};
 
 /// A kind of correlation.
@@ -58,7 +59,12 @@ pub fn correlation_matrix(
 ) -> Result<Array2<f64>> {
     const BAND: usize = 96;
     let n = rows.nrows();
-    limit.check(n, n.saturating_mul(n), "take a subset, or raise the limit")?;
+    check_memory(
+        limit,
+        n,
+        n.saturating_mul(n),
+        "take a subset, or raise the limit",
+    )?;
     check_coordinates(rows)?;
     let unit = unit_rows(rows, correlation);
     let mut matrix = Array2::zeros((n, n));

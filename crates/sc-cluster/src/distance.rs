@@ -4,11 +4,13 @@ use std::fmt;
 
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
+use sc_core::OptionError;
 
 use crate::correlation::unit_rows;
 use crate::error::check_coordinates;
+use crate::memory::check_memory;
 use crate::tiles::{LANES, QUERIES, Term, Tiles, sums};
-use crate::{Correlation, Error, MemoryLimit, Result};
+use crate::{Correlation, MemoryLimit, Result};
 
 /// A way to measure how far apart two rows are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,11 +87,12 @@ impl Distances {
         sc_core::Error::check_length("distances", values.len(), n_pairs(n_cells))?;
         match values.iter().position(|x| !(0.0..1e100).contains(x)) {
             None => Ok(Self { n_cells, values }),
-            Some(position) => Err(Error::Option {
-                name: "distance",
-                value: format!("{:e} at position {position}", values[position]),
-                expected: "0 or more, and below 1e100",
-            }),
+            Some(position) => Err(OptionError::new(
+                "distance",
+                format!("{:e} at position {position}", values[position]),
+                "0 or more, and below 1e100",
+            )
+            .into()),
         }
     }
 
@@ -126,7 +129,7 @@ impl Distances {
     pub(crate) fn check_size(n_cells: usize, limit: MemoryLimit) -> Result<()> {
         let advice = "take a subset, raise the limit, or use Leiden or k-means; \
                       Ward linkage of Euclidean distances needs no matrix for up to 100,000 cells";
-        limit.check(n_cells, n_pairs(n_cells), advice)
+        check_memory(limit, n_cells, n_pairs(n_cells), advice)
     }
 
     pub(crate) fn zeros(n_cells: usize, limit: MemoryLimit) -> Result<Self> {

@@ -50,18 +50,18 @@ pub enum Error {
         advice: &'static str,
     },
     /// An option is out of range.
-    #[error("`{name}` is {value}; it must be {expected}")]
-    Option {
-        /// The option.
-        name: &'static str,
-        /// Its value.
-        value: String,
-        /// What would work.
-        expected: &'static str,
-    },
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
     /// A [`Clusterer`](crate::Clusterer) of your own failed.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Wraps any error or message, for a [`Clusterer`](crate::Clusterer) of your own.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
+    }
 }
 
 pub(crate) fn check_coordinates(points: ArrayView2<'_, f64>) -> Result<()> {
@@ -83,12 +83,11 @@ pub(crate) fn check_cluster_count(n_clusters: usize, n_cells: usize) -> Result<(
 }
 
 pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
-    if value > 0.0 && value.is_finite() {
-        return Ok(());
-    }
-    Err(Error::Option {
+    let holds = value > 0.0 && value.is_finite();
+    Ok(sc_core::check_option(
+        holds,
         name,
-        value: value.to_string(),
-        expected: "a number above 0",
-    })
+        value,
+        "a number above 0",
+    )?)
 }

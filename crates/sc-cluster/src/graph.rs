@@ -1,9 +1,9 @@
 //! A weighted, undirected graph of cells.
 
 use rayon::prelude::*;
-use sc_core::Labels;
+use sc_core::{Labels, OptionError};
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// A weighted, undirected graph, with each edge listed at both of its ends.
 ///
@@ -35,11 +35,12 @@ impl Graph {
             if a != b && a.max(b) < n_nodes && weight >= 0.0 && (weight as f32).is_finite() {
                 return Ok((a as u32, b as u32, weight as f32));
             }
-            Err(Error::Option {
-                name: "edge",
-                value: format!("({a}, {b}) with weight {weight}, among {n_nodes} nodes"),
-                expected: "two different nodes of the graph, with a finite weight of 0 or more",
-            })
+            Err(OptionError::new(
+                "edge",
+                format!("({a}, {b}) with weight {weight}, among {n_nodes} nodes"),
+                "two different nodes of the graph, with a finite weight of 0 or more",
+            )
+            .into())
         };
         let edges: Vec<_> = edges.into_iter().map(check).collect::<Result<_>>()?;
         Ok(Self::symmetric(n_nodes, &edges, |a, b| a + b))

@@ -37,9 +37,9 @@ pub use error::{Error, Result};
 pub use graph::Graph;
 pub use kmeans::{KMeans, KMeansFit};
 pub use leiden::{Leiden, LeidenFit};
-pub use memory::MemoryLimit;
 pub use neighbors::{
     NeighborOptions, Neighbors, Search, nearest_neighbors, nearest_neighbors_among,
 };
+pub use sc_core::MemoryLimit;
 pub use tree::{Hierarchical, Linkage, Merge, Tree};
 pub use weights::Weights;

@@ -1,10 +1,9 @@
 //! The three questions: one pair of clusters, every cluster, or cells without labels.
 
 use sc_cluster::nearest_clusters;
-use sc_core::{CellSource, Labels, Progress, Subset};
+use sc_core::{CellSource, Labels, Progress, Subset, check_option};
 use sc_stats::{EmbeddingOptions, Normalization, Normalized, principal_components};
 
-use crate::error::require;
 use crate::result::sizes;
 use crate::{ClusterDeOptions, Error, FEWEST_CELLS, Population, Result, Split, Support, procedure};
 
@@ -32,13 +31,13 @@ pub fn test_pair(
     progress: &dyn Progress,
 ) -> Result<Split> {
     let pair = [labels.find(group)?, labels.find(versus)?];
-    require(
+    check_option(
         group != versus,
         "pair",
         format_args!("`{group}` twice"),
         "two different groups",
     )?;
-    let cells = Cells::new(source, options)?;
+    let cells = Cells::new(source, options, progress)?;
     cells.test_pair(&cells.with_counts(labels)?, pair, progress)
 }
 
@@ -54,7 +53,7 @@ pub fn test_population(
     options: &ClusterDeOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Split> {
-    let cells = Cells::new(source, options)?;
+    let cells = Cells::new(source, options, progress)?;
     let subset = Subset::new(source, |cell| cells.depths[cell] > 0.0);
     cells.test(&subset, ["0", "1"], None, progress)
 }
@@ -80,7 +79,7 @@ pub fn test_clusters(
     options: &ClusterDeOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<ClusterTests> {
-    let cells = Cells::new(source, options)?;
+    let cells = Cells::new(source, options, progress)?;
     let labels = cells.with_counts(labels)?;
     let mut splits = Vec::new();
     let mut merged_into: Vec<usize> = (0..labels.n_levels()).collect();
@@ -112,9 +111,13 @@ struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
-    fn new(source: &'a dyn CellSource, options: &'a ClusterDeOptions<'a>) -> Result<Self> {
+    fn new(
+        source: &'a dyn CellSource,
+        options: &'a ClusterDeOptions<'a>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         options.check(source)?;
-        let normalized = Normalized::new(source, Normalization::None, options.depths)?;
+        let normalized = Normalized::new(source, Normalization::None, options.depths, progress)?;
         let depths = normalized.depths().expect("counts have depths").to_vec();
         Ok(Self {
             source,

@@ -5,8 +5,9 @@
 //! (Barber and Candès 2015). Each null is thresholded alone: averaging the nulls first would take
 //! the noise from one side of the contrast only, and break that symmetry.
 
+use sc_core::check_option;
+
 use crate::Result;
-use crate::error::require;
 
 /// Each gene's q-value against one null: the least estimated share of false genes at a threshold that keeps it.
 ///
@@ -91,7 +92,7 @@ pub fn vote(real: &[f64], nulls: &[Vec<f64>], options: &VoteOptions) -> Result<V
         strict,
         quorum,
     } = *options;
-    require(
+    check_option(
         (0.0..=1.0).contains(&quorum),
         "quorum",
         quorum,
@@ -99,12 +100,12 @@ pub fn vote(real: &[f64], nulls: &[Vec<f64>], options: &VoteOptions) -> Result<V
     )?;
     // The allowance keeps 0.55 of 20 at 11, whatever the rounding.
     let n_needed = ((quorum * nulls.len() as f64 - 1e-9).ceil() as usize).max(1);
-    require(!nulls.is_empty(), "the number of nulls", 0, "at least 1")?;
+    check_option(!nulls.is_empty(), "the number of nulls", 0, "at least 1")?;
     let mut q_values = Vec::new();
     for null in nulls {
         sc_core::Error::check_length("scores of a null", null.len(), real.len())?;
         for score in real.iter().chain(null) {
-            require(score.is_finite(), "a score", score, "finite")?;
+            check_option(score.is_finite(), "a score", score, "finite")?;
         }
         let contrasts: Vec<f64> = real
             .iter()

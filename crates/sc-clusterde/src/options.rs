@@ -1,11 +1,10 @@
 //! The choices that make a procedure.
 
 use sc_cluster::{Clusterer, Leiden};
-use sc_core::{CellSource, Labels, Scale, Seed};
+use sc_core::{CellSource, Labels, Seed, check_option};
 use sc_stats::{BlockTest, EmbeddingOptions, Normalization, Unit, Wilcoxon};
 
-use crate::error::require;
-use crate::{Error, NullOptions, Result, VoteOptions};
+use crate::{NullOptions, Result, VoteOptions};
 
 /// A group with fewer cells than this is not tested: a handful of odd cells stands apart in nearly any real population.
 pub const FEWEST_CELLS: usize = 20;
@@ -129,15 +128,13 @@ impl ClusterDeOptions<'_> {
     }
 
     pub(crate) fn check(&self, source: &dyn CellSource) -> Result<()> {
-        if source.scale() != Scale::Counts {
-            return Err(Error::NotCounts);
-        }
+        source.scale().check_counts("the null model")?;
         if let Some(batches) = self.batches {
             sc_core::Error::check_length("batch labels", batches.len(), source.n_cells())?;
         }
         let Self { fdr, n_nulls, .. } = *self;
-        require(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "above 0 and below 1")?;
-        require(
+        check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "above 0 and below 1")?;
+        check_option(
             self.test.unit() == Unit::Cells,
             "test",
             "a test of donors",
@@ -145,27 +142,32 @@ impl ClusterDeOptions<'_> {
         )?;
         match self.max_valley {
             Some(limit) => {
-                require(
+                check_option(
                     (0.0..=1.0).contains(&limit),
                     "max_valley",
                     limit,
                     "from 0 to 1",
                 )?;
-                require(
+                Ok(check_option(
                     n_nulls >= 19,
                     "n_nulls",
                     n_nulls,
                     "at least 19 for the split test",
-                )
+                )?)
             }
             None => {
-                require(
+                check_option(
                     self.strict,
                     "strict",
                     false,
                     "on when there is no split test",
                 )?;
-                require(n_nulls >= 1, "n_nulls", n_nulls, "at least 1")
+                Ok(check_option(
+                    n_nulls >= 1,
+                    "n_nulls",
+                    n_nulls,
+                    "at least 1",
+                )?)
             }
         }
     }

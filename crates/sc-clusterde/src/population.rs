@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use sc_core::{Block, CellSource, Extent, Labels, Layout, Scale, Silent};
+use sc_core::{Block, CellSource, Extent, Labels, Layout, Scale, Silent, check_option};
 use sc_stats::{Embedding, EmbeddingOptions, Normalization, Normalized, principal_components};
 
-use crate::error::require;
-use crate::{Error, Result};
+use crate::Result;
 
 /// Genes are drawn, read and tested this many at a time.
 pub(crate) const GENES_PER_BLOCK: usize = 32;
@@ -55,19 +54,17 @@ impl Population {
         depths: Option<&[f64]>,
         batches: Option<&Labels>,
     ) -> Result<Self> {
-        if source.scale() != Scale::Counts {
-            return Err(Error::NotCounts);
-        }
+        source.scale().check_counts("the null model")?;
         let n_cells = source.n_cells();
         let batches = batches.map_or_else(|| Labels::constant("all", n_cells), in_use);
         sc_core::Error::check_length("batch labels", batches.len(), n_cells)?;
         let genes = by_gene(source)?;
         let totals = totals(&genes, n_cells);
         if let Some(depths) = depths {
-            Normalized::new(source, Normalization::None, Some(depths))?;
+            Normalized::new(source, Normalization::None, Some(depths), &Silent)?;
             for (cell, (&depth, &total)) in depths.iter().zip(&totals).enumerate() {
                 let value = format_args!("0 for cell {cell}");
-                require(
+                check_option(
                     depth > 0.0 || total == 0.0,
                     "depth",
                     value,
@@ -102,7 +99,12 @@ impl Population {
     }
 
     pub(crate) fn normalized(&self, normalization: Normalization) -> Result<Normalized<'_>> {
-        Ok(Normalized::new(self, normalization, Some(&self.depths))?)
+        Ok(Normalized::new(
+            self,
+            normalization,
+            Some(&self.depths),
+            &Silent,
+        )?)
     }
 
     pub(crate) fn n_stored(&self) -> usize {

@@ -22,7 +22,7 @@ pub(crate) fn run(
     options: &ClusterDeOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<(Vec<bool>, Support, Option<Evidence>)> {
-    progress.begin("synthetic nulls", options.n_nulls + 1);
+    progress.begin("Testing synthetic nulls", options.n_nulls + 1);
     let scores = population.embed(&options.embedding())?.scores;
     let is_searched = given.is_none() && options.max_valley.is_some();
     let seed = options.seed.named("real cells");

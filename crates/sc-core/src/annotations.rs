@@ -18,7 +18,7 @@ pub enum Column {
     Labels(Labels),
     /// Whole numbers.
     Integers(Vec<Option<i64>>),
-    /// Real numbers, never NaN.
+    /// Real numbers. NaN reads as missing.
     Numbers(Vec<Option<f64>>),
     /// Truth values. As labels they read `True` and `False`, as pandas prints them.
     Booleans(Vec<Option<bool>>),
@@ -48,7 +48,7 @@ impl Column {
             Self::Numbers(values) => {
                 // Adding zero makes −0 and 0 one level.
                 sorted_labels(
-                    values,
+                    &without_nan(values),
                     |a, b| (a + 0.0).total_cmp(&(b + 0.0)),
                     |x| (x + 0.0).to_string(),
                 )
@@ -77,7 +77,7 @@ impl Column {
                     .collect::<Result<_>>()?
             }
             Self::Integers(values) => values.iter().map(|x| x.map(|x| x as f64)).collect(),
-            Self::Numbers(values) => values.clone(),
+            Self::Numbers(values) => without_nan(values),
             Self::Booleans(values) => values.iter().map(|x| x.map(f64::from)).collect(),
         };
         match numbers.iter().flatten().find(|x| !x.is_finite()) {
@@ -99,6 +99,10 @@ impl Column {
             Self::Booleans(values) => Self::Booleans(pick(values, rows)),
         }
     }
+}
+
+fn without_nan(values: &[Option<f64>]) -> Vec<Option<f64>> {
+    values.iter().map(|x| x.filter(|x| !x.is_nan())).collect()
 }
 
 fn sorted_labels<T: Copy>(

@@ -159,6 +159,24 @@ impl Block {
         &self.values
     }
 
+    /// The sum of each of its cells over its genes.
+    pub fn cell_totals(&self) -> Vec<f64> {
+        let cells = &self.extent.cells;
+        if self.layout == Layout::ByGene {
+            let mut totals = vec![0.0; cells.len()];
+            self.for_each(|cell, _, x| totals[cell - cells.start] += x);
+            return totals;
+        }
+        // Sums of counts are exact in any order, so they can use vector instructions.
+        let sum = |values: &[f64]| {
+            let (chunks, rest) = values.as_chunks::<8>();
+            let add =
+                |sums: [f64; 8], chunk: &[f64; 8]| std::array::from_fn(|i| sums[i] + chunk[i]);
+            chunks.iter().fold([0.0; 8], add).iter().chain(rest).sum()
+        };
+        self.lanes().map(|lane| sum(lane.values)).collect()
+    }
+
     /// Calls `visit(cell, gene, value)` for each stored value.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize, f64)) {

@@ -44,15 +44,34 @@ pub enum Error {
         /// What would work.
         suggestion: Suggestion,
     },
+    /// A name that must be unique occurs twice.
+    #[error("the {kind} `{name}` occurs twice")]
+    Duplicate {
+        /// What is named, such as `level`.
+        kind: &'static str,
+        /// The name.
+        name: String,
+    },
+    /// The matrix holds log values.
+    #[error("{needed_by} needs raw counts, and the matrix holds log values")]
+    NotCounts {
+        /// What cannot do without counts.
+        needed_by: &'static str,
+    },
     /// A column was read as numbers but holds other text.
     #[error("`{0}` is not a number")]
     NotANumber(String),
     /// The storage behind a [`CellSource`](crate::CellSource) failed.
     #[error(transparent)]
-    Source(Box<dyn std::error::Error + Send + Sync>),
+    Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {
+    /// Wraps any error or message, for a [`CellSource`](crate::CellSource) of your own.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
+    }
+
     /// Says that `name` is not among `known`, and offers what is.
     ///
     /// ```

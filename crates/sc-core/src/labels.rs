@@ -1,6 +1,6 @@
 //! A category for each cell or donor.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::{Error, Result};
 
@@ -68,11 +68,13 @@ impl Labels {
         levels: Vec<String>,
         codes: impl IntoIterator<Item = Option<usize>>,
     ) -> Result<Self> {
-        Error::check_length(
-            "distinct levels",
-            Self::from_names(&levels).n_levels(),
-            levels.len(),
-        )?;
+        let mut seen = HashSet::new();
+        if let Some(name) = levels.iter().find(|&name| !seen.insert(name)).cloned() {
+            return Err(Error::Duplicate {
+                kind: "level",
+                name,
+            });
+        }
         let codes = codes
             .into_iter()
             .map(|code| match code {
@@ -168,6 +170,30 @@ impl Labels {
             }
         }
         members
+    }
+
+    /// The same labels, less the levels that no item has. The other levels keep their order.
+    ///
+    /// ```
+    /// let levels = ["T", "NK", "B"].map(String::from).to_vec();
+    /// let types = sc_core::Labels::from_codes(levels, [Some(2), None, Some(0)])?;
+    /// assert_eq!(types.without_unused().levels(), ["T", "B"]);
+    /// # Ok::<(), sc_core::Error>(())
+    /// ```
+    #[must_use]
+    pub fn without_unused(&self) -> Self {
+        let (mut levels, mut new_codes) = (Vec::new(), Vec::new());
+        for (level, count) in self.levels.iter().zip(self.counts()) {
+            new_codes.push(levels.len() as u32);
+            if count > 0 {
+                levels.push(level.clone());
+            }
+        }
+        let renumber = |code: Option<usize>| code.map_or(UNLABELLED, |code| new_codes[code]);
+        Self {
+            levels,
+            codes: self.codes().map(renumber).collect(),
+        }
     }
 
     /// The labels of the given items, with the same levels.

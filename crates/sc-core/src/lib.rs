@@ -2,14 +2,15 @@
 //!
 //! A matrix is always cells × genes. [`Counts`] and [`LogNormalized`] wrap a caller's `ndarray` or
 //! `sprs` matrix without copying it; analyses read them, or a file, through [`CellSource`].
+//! The versions of [`ndarray`], [`sprs`] and [`rand`] that signatures use are re-exported.
 //!
 //! ```
 //! use ndarray::array;
-//! use sc_core::{CellSource, Counts, Labels};
+//! use sc_core::{CellSource, Counts, Labels, Silent};
 //!
 //! let matrix = array![[0_u32, 3], [2, 1], [5, 0]];
 //! let counts = Counts::new(matrix.view());
-//! assert_eq!(counts.cell_totals()?, [3.0, 3.0, 5.0]);
+//! assert_eq!(counts.cell_totals(&Silent)?, [3.0, 3.0, 5.0]);
 //!
 //! let donors = Labels::from_names(["a", "b", "a"]);
 //! assert_eq!(donors.counts(), [2, 1]);
@@ -22,6 +23,8 @@ mod error;
 mod labels;
 mod log_p;
 mod matrix;
+mod memory;
+mod option;
 mod progress;
 mod seed;
 mod source;
@@ -34,8 +37,11 @@ pub use error::{Error, Result, Suggestion};
 pub use labels::Labels;
 pub use log_p::LogP;
 pub use matrix::{Counts, LogNormalized, Matrix, Value};
+pub use memory::MemoryLimit;
+pub use option::{OptionError, check_option};
 pub use progress::{Progress, Silent};
 pub use seed::{Generator, Seed};
 pub use source::{CellSource, Scale};
 pub use subset::Subset;
 pub use thin::{Thinned, thin};
+pub use {ndarray, rand, sprs};

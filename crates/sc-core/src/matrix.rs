@@ -212,10 +212,10 @@ scaled_matrix! {
     /// Raw counts.
     ///
     /// ```
-    /// use sc_core::{CellSource, Counts};
+    /// use sc_core::{CellSource, Counts, Silent};
     ///
     /// let matrix = sprs::CsMat::new((2, 3), vec![0, 1, 3], vec![2, 0, 1], vec![4_f32, 1.0, 1.0]);
-    /// assert_eq!(Counts::new(&matrix).cell_totals()?, [4.0, 2.0]);
+    /// assert_eq!(Counts::new(&matrix).cell_totals(&Silent)?, [4.0, 2.0]);
     /// # Ok::<(), sc_core::Error>(())
     /// ```
     Counts, Scale::Counts

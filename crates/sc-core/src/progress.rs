@@ -22,6 +22,8 @@
 /// ```
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins, and the one before it has ended.
+    ///
+    /// Users see its name, which says what is being done: "Reading cells".
     fn begin(&self, stage: &str, steps: usize);
 
     /// `steps` more steps of the current stage are done.

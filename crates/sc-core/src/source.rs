@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::{Block, Error, Extent, Layout, Progress, Result, Silent};
+use crate::{Block, Error, Extent, Layout, Progress, Result};
 
 /// What the values of a matrix are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,17 @@ impl Scale {
         }
     }
 
+    /// Checks that the values are counts.
+    ///
+    /// # Errors
+    /// [`Error::NotCounts`], which says what they are `needed_by`.
+    pub fn check_counts(self, needed_by: &'static str) -> Result<()> {
+        match self {
+            Self::Counts => Ok(()),
+            Self::Log => Err(Error::NotCounts { needed_by }),
+        }
+    }
+
     fn requirement(self) -> &'static str {
         match self {
             Self::Counts => "counts must be whole numbers from 0 to 4,294,967,295",
@@ -57,6 +68,7 @@ impl Scale {
 ///
 /// Blocks can be read in any order, again and again, and from several threads. They cut the matrix
 /// along one axis only, in order: ranges of cells with all genes, or ranges of genes with all cells.
+/// Either kind may have either [`Layout`].
 ///
 /// ```
 /// use ndarray::array;
@@ -89,6 +101,11 @@ pub trait CellSource: Sync {
     /// # Errors
     /// If the storage fails or is damaged.
     fn load(&self, index: usize, block: &mut Block) -> Result<()>;
+
+    /// Whether the blocks are ranges of genes, so that none holds a whole cell.
+    fn is_cut_by_gene(&self) -> bool {
+        self.n_blocks() > 0 && self.extent(0).genes.len() < self.n_genes()
+    }
 
     /// How an error names a cell.
     fn describe_cell(&self, cell: usize) -> String {
@@ -166,12 +183,11 @@ pub trait CellSource: Sync {
     ///
     /// # Errors
     /// As [`read`](Self::read).
-    fn cell_totals(&self) -> Result<Vec<f64>> {
+    fn cell_totals(&self, progress: &dyn Progress) -> Result<Vec<f64>> {
         let totals = Mutex::new(vec![0.0; self.n_cells()]);
-        self.scan("", &Silent, &|_, block| {
+        self.scan("Finding depths", progress, &|_, block| {
             let cells = block.extent().cells.clone();
-            let mut part = vec![0.0; cells.len()];
-            block.for_each(|cell, _, x| part[cell - cells.start] += x);
+            let part = block.cell_totals();
             let mut totals = totals.lock().expect("no holder panics");
             totals[cells]
                 .iter_mut()
@@ -184,8 +200,9 @@ pub trait CellSource: Sync {
     /// Some genes in all cells, stored [by gene](Layout::ByGene). It takes one pass over the blocks that hold them.
     ///
     /// # Errors
-    /// As [`read`](Self::read).
+    /// As [`read`](Self::read), and if there are too few genes.
     fn gene_slice(&self, genes: Range<usize>) -> Result<Block> {
+        Error::check_length("genes", self.n_genes().min(genes.end), genes.end)?;
         let mut lanes = vec![(Vec::new(), Vec::new()); genes.len()];
         let mut block = Block::default();
         for index in 0..self.n_blocks() {
@@ -218,7 +235,32 @@ pub trait CellSource: Sync {
 }
 
 /// Forwards the methods of [`CellSource`] that an adapter leaves as they are to its field `source`.
-#[doc(hidden)]
+///
+/// It takes any of the methods whose arguments are all positions.
+///
+/// ```
+/// use sc_core::{Block, CellSource, Extent, Result, Scale};
+///
+/// struct Detected<'a> {
+///     source: &'a dyn CellSource,
+/// }
+///
+/// impl CellSource for Detected<'_> {
+///     sc_core::forward_to_source! {
+///         fn n_cells() -> usize;
+///         fn n_genes() -> usize;
+///         fn scale() -> Scale;
+///         fn n_blocks() -> usize;
+///         fn extent(index) -> Extent;
+///     }
+///
+///     fn load(&self, index: usize, block: &mut Block) -> Result<()> {
+///         self.source.read(index, block)?;
+///         block.map_values(|_, _, _| 1.0);
+///         Ok(())
+///     }
+/// }
+/// ```
 #[macro_export]
 macro_rules! forward_to_source {
     ($(fn $name:ident($($argument:ident),*) -> $result:ty;)*) => {$(

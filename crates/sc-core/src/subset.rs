@@ -1,5 +1,6 @@
 //! Some of the cells of a source.
 
+use std::fmt;
 use std::ops::{Deref, Range};
 
 use crate::{Block, CellSource, Extent, Layout, Result, Scale};
@@ -8,11 +9,11 @@ use crate::{Block, CellSource, Extent, Layout, Result, Scale};
 ///
 /// ```
 /// use ndarray::array;
-/// use sc_core::{CellSource, Counts, Subset};
+/// use sc_core::{CellSource, Counts, Silent, Subset};
 ///
 /// let counts = Counts::new(array![[1, 1], [2, 2], [3, 3]]);
 /// let ends = Subset::new(&counts, |cell| cell != 1);
-/// assert_eq!(ends.cell_totals()?, [2.0, 6.0]);
+/// assert_eq!(ends.cell_totals(&Silent)?, [2.0, 6.0]);
 /// # Ok::<(), sc_core::Error>(())
 /// ```
 pub struct Subset<'a> {
@@ -134,5 +135,13 @@ impl CellSource for Subset<'_> {
             }
             Ok(())
         })
+    }
+}
+
+impl fmt::Debug for Subset<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subset")
+            .field("n_cells", &self.cells.len())
+            .finish_non_exhaustive()
     }
 }

@@ -1,5 +1,7 @@
 //! Binomial thinning: real counts with a known, planted loss.
 
+use std::fmt;
+
 use rand::{Rng, RngExt};
 use rand_distr::{Binomial, Distribution};
 
@@ -32,11 +34,11 @@ pub fn thin(count: u64, keep: f64, generator: &mut impl Rng) -> u64 {
 ///
 /// ```
 /// use ndarray::array;
-/// use sc_core::{CellSource, Counts, Seed, Thinned};
+/// use sc_core::{CellSource, Counts, Seed, Silent, Thinned};
 ///
 /// let counts = Counts::new(array![[1000, 5], [1000, 5]]);
-/// let halved = Thinned::new(&counts, |cell, _| if cell == 0 { 0.5 } else { 1.0 }, Seed(1));
-/// let totals = halved.cell_totals()?;
+/// let halved = Thinned::new(&counts, |cell, _| if cell == 0 { 0.5 } else { 1.0 }, Seed(1))?;
+/// let totals = halved.cell_totals(&Silent)?;
 /// assert!(totals[0] < 600.0 && totals[1] == 1005.0);
 /// # Ok::<(), sc_core::Error>(())
 /// ```
@@ -48,8 +50,12 @@ pub struct Thinned<'a, F> {
 
 impl<'a, F: Fn(usize, usize) -> f64 + Sync> Thinned<'a, F> {
     /// Thins `source`, which must hold counts.
-    pub fn new(source: &'a dyn CellSource, keep: F, seed: Seed) -> Self {
-        Self { source, keep, seed }
+    ///
+    /// # Errors
+    /// If it holds log values.
+    pub fn new(source: &'a dyn CellSource, keep: F, seed: Seed) -> Result<Self> {
+        source.scale().check_counts("thinning")?;
+        Ok(Self { source, keep, seed })
     }
 }
 
@@ -75,5 +81,13 @@ impl<F: Fn(usize, usize) -> f64 + Sync> CellSource for Thinned<'_, F> {
             ) as f64,
         });
         Ok(())
+    }
+}
+
+impl<F> fmt::Debug for Thinned<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Thinned")
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
     }
 }

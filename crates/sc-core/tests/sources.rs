@@ -3,7 +3,10 @@
 use ndarray::{Array2, Axis, array};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sc_core::{Block, CellSource, Counts, Extent, Labels, Layout, Seed, Subset, Thinned};
+use sc_core::{
+    Block, CellSource, Column, Counts, Error, Extent, Labels, Layout, LogNormalized, Seed, Silent,
+    Subset, Thinned,
+};
 use sprs::CsMat;
 
 fn dense(source: &dyn CellSource) -> Array2<f64> {
@@ -34,10 +37,10 @@ proptest! {
         let by_gene = Counts::new(CsMat::csc_from_dense(matrix.view(), 0.0));
         let whole = Counts::new(matrix.view());
         let odd: Vec<usize> = (1..matrix.nrows()).step_by(2).collect();
-        let halved = |source| dense(&Thinned::new(source, |_, _| 0.5, Seed(3)));
+        let halved = |source| dense(&Thinned::new(source, |_, _| 0.5, Seed(3)).unwrap());
         for source in [&by_cell as &dyn CellSource, &by_gene, &whole] {
             prop_assert_eq!(&dense(source), &matrix);
-            prop_assert_eq!(source.cell_totals().unwrap(), matrix.sum_axis(Axis(1)).to_vec());
+            prop_assert_eq!(source.cell_totals(&Silent).unwrap(), matrix.sum_axis(Axis(1)).to_vec());
             prop_assert_eq!(dense(&Subset::new(source, |cell| cell % 2 == 1)), matrix.select(Axis(0), &odd));
             prop_assert_eq!(halved(source), halved(&whole));
         }
@@ -52,7 +55,7 @@ fn a_matrix_of_many_blocks_reads_whole() {
         assert!(source.n_blocks() > 2);
         assert_eq!(dense(source), matrix);
         assert_eq!(
-            source.cell_totals().unwrap(),
+            source.cell_totals(&Silent).unwrap(),
             matrix.sum_axis(Axis(1)).to_vec()
         );
     }
@@ -62,7 +65,7 @@ fn a_matrix_of_many_blocks_reads_whole() {
 fn thinning_is_binomial() {
     for count in [3.0, 50.0] {
         let counts = Counts::new(Array2::from_elem((200, 100), count));
-        let kept = dense(&Thinned::new(&counts, |_, _| 0.3, Seed(1)));
+        let kept = dense(&Thinned::new(&counts, |_, _| 0.3, Seed(1)).unwrap());
         assert!((kept.mean().unwrap() / (count * 0.3) - 1.0).abs() < 0.02);
         assert!((kept.var(1.0) / (count * 0.3 * 0.7) - 1.0).abs() < 0.04);
     }
@@ -72,7 +75,7 @@ fn thinning_is_binomial() {
 fn trap_10_a_bad_count_is_refused_with_its_place() {
     for bad in [f64::NAN, f64::INFINITY, -1.0, 0.5, 1e10] {
         let error = Counts::new(array![[1.0, 0.0, 2.0], [0.0, 4.0, bad]])
-            .cell_totals()
+            .cell_totals(&Silent)
             .unwrap_err();
         assert!(
             error
@@ -105,4 +108,30 @@ fn trap_16_labels_stay_as_typed() {
     let labels = Labels::from_names(["01", "1", "NA", "1"]);
     assert_eq!(labels.levels(), ["01", "1", "NA"]);
     assert_eq!(labels.counts(), [1, 2, 1]);
+}
+
+#[test]
+fn log_values_are_not_thinned() {
+    let logs = LogNormalized::new(array![[0.5]]);
+    let error = Thinned::new(&logs, |_, _| 0.5, Seed(1)).unwrap_err();
+    assert!(matches!(error, Error::NotCounts { .. }));
+}
+
+#[test]
+fn a_slice_past_the_last_gene_is_refused() {
+    let error = Counts::new(array![[1, 2]]).gene_slice(1..3).unwrap_err();
+    assert_eq!(error.to_string(), "genes: found 2, expected 3");
+}
+
+#[test]
+fn nan_of_either_sign_is_missing() {
+    let column = Column::Numbers(vec![Some(f64::NAN), Some(-f64::NAN), Some(1.0)]);
+    assert_eq!(column.to_labels().levels(), ["1"]);
+    assert_eq!(column.to_numbers().unwrap(), [None, None, Some(1.0)]);
+}
+
+#[test]
+fn a_repeated_level_is_named() {
+    let error = Labels::from_codes(vec!["T".into(), "T".into()], []).unwrap_err();
+    assert_eq!(error.to_string(), "the level `T` occurs twice");
 }

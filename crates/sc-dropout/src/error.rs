@@ -16,19 +16,16 @@ pub enum Error {
     /// The cells cannot be clustered.
     #[error(transparent)]
     Cluster(#[from] sc_cluster::Error),
-    /// The matrix holds log values.
-    #[error("dropout is simulated on counts, and the matrix holds log values")]
-    NotCounts,
     /// There is nothing to tell apart.
     #[error(
         "trees are scored against at least 2 groups of at least 2 cells, and the labels give {0}"
     )]
-    FewGroups(usize),
+    TooFewGroups(usize),
     /// The sample cannot hold every group.
     #[error(
         "a sample of {max_cells} cells cannot hold 2 from each of {n_groups} groups; allow more cells, or use coarser groups"
     )]
-    ManyGroups {
+    TooManyGroups {
         /// The number of groups.
         n_groups: usize,
         /// The size of the sample.
@@ -36,40 +33,17 @@ pub enum Error {
     },
     /// There is nothing to correlate.
     #[error("correlations need at least 3 genes with counts, and the cells have {0}")]
-    FewGenes(usize),
+    TooFewGenes(usize),
     /// An option is out of range.
-    #[error("`{name}` is {value}; it must be {expected}")]
-    Option {
-        /// The option.
-        name: &'static str,
-        /// Its value.
-        value: String,
-        /// What would work.
-        expected: &'static str,
-    },
-}
-
-pub(crate) fn check(
-    name: &'static str,
-    value: impl ToString,
-    is_allowed: bool,
-    expected: &'static str,
-) -> Result<()> {
-    match is_allowed {
-        true => Ok(()),
-        false => Err(Error::Option {
-            name,
-            value: value.to_string(),
-            expected,
-        }),
-    }
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
 }
 
 pub(crate) fn check_rate(rate: f64) -> Result<()> {
-    check(
+    Ok(sc_core::check_option(
+        (0.0..1.0).contains(&rate),
         "rate",
         rate,
-        (0.0..1.0).contains(&rate),
         "0 or more, and below 1",
-    )
+    )?)
 }

@@ -76,7 +76,7 @@ pub fn dropout_experiment(
     let sample = Sample::draw(source, groups, &options, progress)?;
     let n_replicates = options.n_replicates;
     let n_trials = options.rates.len() * n_replicates;
-    progress.begin("dropout", n_trials - n_replicates + 1);
+    progress.begin("Simulating dropout", n_trials - n_replicates + 1);
 
     let (_, intact) = grow(&sample, &options, 0.0, 0)?;
     let cuts = intact

@@ -1,10 +1,10 @@
 //! What the experiment varies, and on which cells.
 
 use sc_cluster::{Correlation, Distance, Linkage};
-use sc_core::Seed;
+use sc_core::{Seed, check_option};
 use sc_stats::Normalization;
 
-use crate::error::{check, check_rate};
+use crate::error::check_rate;
 use crate::{Combination, Mechanism, Result};
 
 /// The grid of the experiment. Repeats in a list are ignored.
@@ -69,28 +69,28 @@ impl DropoutOptions<'_> {
         rates.sort_by(f64::total_cmp);
         rates.dedup();
         let (n_rates, n_replicates) = (rates.len() - 1, self.n_replicates);
-        check(
+        check_option(
+            n_rates <= 50,
             "rates",
             format!("a list of {n_rates}"),
-            n_rates <= 50,
             "no longer than 50",
         )?;
-        check(
+        check_option(
+            (1..=1000).contains(&n_replicates),
             "n_replicates",
             n_replicates,
-            (1..=1000).contains(&n_replicates),
             "from 1 to 1,000",
         )?;
-        check(
+        check_option(
+            (4..=2000).contains(&self.max_cells),
             "max_cells",
             self.max_cells,
-            (4..=2000).contains(&self.max_cells),
             "from 4 to 2,000",
         )?;
-        check(
+        check_option(
+            self.max_genes >= 3,
             "max_genes",
             self.max_genes,
-            self.max_genes >= 3,
             "3 or more",
         )?;
         Ok(Self {
@@ -119,7 +119,7 @@ impl DropoutOptions<'_> {
 }
 
 fn distinct<T: Copy + Eq>(name: &'static str, items: &[T]) -> Result<Vec<T>> {
-    check(name, "empty", !items.is_empty(), "a list of at least one")?;
+    check_option(!items.is_empty(), name, "empty", "a list of at least one")?;
     let firsts = items
         .iter()
         .enumerate()

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::seq::SliceRandom;
-use sc_core::{CellSource, Labels, Progress, Scale, Subset};
+use sc_core::{CellSource, Labels, Progress, Silent, Subset, check_option};
 use sc_stats::{Normalization, Normalized, variable_genes};
 
 use crate::{DropoutOptions, Error, Result};
@@ -36,9 +36,7 @@ impl Sample {
         progress: &dyn Progress,
     ) -> Result<Self> {
         sc_core::Error::check_length("group labels", groups.len(), source.n_cells())?;
-        if source.scale() != Scale::Counts {
-            return Err(Error::NotCounts);
-        }
+        source.scale().check_counts("simulating dropout")?;
         let (mut cells, lone_groups) = choose_cells(groups, options)?;
         let subset = Subset::new(source, |cell| cells.binary_search(&cell).is_ok());
         let genes = match source.n_genes() > options.max_genes {
@@ -52,17 +50,17 @@ impl Sample {
             .filter(|gene| gene.iter().any(|&x| x > 0))
             .count();
         if n_present < 3 {
-            return Err(Error::FewGenes(n_present));
+            return Err(Error::TooFewGenes(n_present));
         }
         if let Some(given) = options.depths {
             // Refuses depths that no normalisation could use.
-            Normalized::new(source, options.normalization, Some(given))?;
+            Normalized::new(source, options.normalization, Some(given), &Silent)?;
             for (depth, &cell) in depths.iter_mut().zip(&cells) {
                 let name = format!("0 for cell {}", source.describe_cell(cell));
-                crate::error::check(
+                check_option(
+                    given[cell] > 0.0 || *depth == 0.0,
                     "depth",
                     name,
-                    given[cell] > 0.0 || *depth == 0.0,
                     "above 0 in a cell with counts",
                 )?;
                 *depth = given[cell];
@@ -133,10 +131,10 @@ fn choose_cells(
     members.retain(|(_, cells)| cells.len() > 1);
     let (n_groups, max_cells) = (members.len(), options.max_cells);
     if n_groups < 2 {
-        return Err(Error::FewGroups(n_groups));
+        return Err(Error::TooFewGroups(n_groups));
     }
     if 2 * n_groups > max_cells {
-        return Err(Error::ManyGroups {
+        return Err(Error::TooManyGroups {
             n_groups,
             max_cells,
         });
@@ -161,7 +159,7 @@ fn read(
         Array2::zeros((source.n_cells(), genes.len())),
         vec![0.0; source.n_cells()],
     ));
-    source.scan("counts", progress, &|_, block| {
+    source.scan("Reading cells", progress, &|_, block| {
         let (counts, totals) = &mut *found.lock().expect("no holder panics");
         block.for_each(|cell, gene, count| {
             totals[cell] += count;

@@ -1,7 +1,5 @@
 //! Why an integration, an experiment or a diagnosis fails.
 
-use std::fmt::Display;
-
 /// The result of an integration, an experiment or a diagnosis.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,15 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// An option is out of range.
-    #[error("`{name}` is {value}; it must be {expected}")]
-    Option {
-        /// The option.
-        name: &'static str,
-        /// Its value.
-        value: String,
-        /// What would work.
-        expected: &'static str,
-    },
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
     /// The batches, types or methods do not allow what was asked.
     #[error("{0}")]
     Design(String),
@@ -59,23 +50,11 @@ impl Error {
     }
 }
 
-/// Fails unless an option's requirement holds.
-pub(crate) fn require(
-    holds: bool,
-    name: &'static str,
-    value: impl Display,
-    expected: &'static str,
-) -> Result<()> {
-    if holds {
-        return Ok(());
-    }
-    Err(Error::Option {
+pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
+    Ok(sc_core::check_option(
+        value > 0.0 && value.is_finite(),
         name,
-        value: value.to_string(),
-        expected,
-    })
-}
-
-pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<()> {
-    require(value > 0.0 && value.is_finite(), name, value, "above 0")
+        value,
+        "above 0",
+    )?)
 }

@@ -1,9 +1,8 @@
 //! The trait that an integration method implements.
 
 use ndarray::{Array2, ArrayView2, Axis};
-use sc_core::{CellSource, Labels, Seed};
+use sc_core::{CellSource, Labels, Seed, check_option};
 
-use crate::error::require;
 use crate::{Error, Result};
 
 /// What an [`Integrator`] is given. It never sees the cell types.
@@ -110,7 +109,7 @@ pub(crate) fn check_names(methods: &[&dyn Integrator]) -> Result<()> {
 
 pub(crate) fn check_embedding(embedding: ArrayView2<'_, f64>, n_cells: usize) -> Result<()> {
     sc_core::Error::check_length("rows of the embedding", embedding.nrows(), n_cells)?;
-    require(embedding.ncols() > 0, "dimensions", 0, "1 or more")?;
+    check_option(embedding.ncols() > 0, "dimensions", 0, "1 or more")?;
     match embedding.indexed_iter().find(|(_, x)| !x.is_finite()) {
         Some(((row, column), x)) => Err(Error::Design(format!(
             "the embedding holds {x} at row {row}, column {column}; it must be finite"
@@ -126,7 +125,7 @@ pub(crate) fn batch_members(
 ) -> Result<Vec<Vec<usize>>> {
     check_embedding(embedding, batches.len())?;
     let n_unlabelled = batches.n_unlabelled();
-    require(
+    check_option(
         n_unlabelled == 0,
         "cells without a batch",
         n_unlabelled,

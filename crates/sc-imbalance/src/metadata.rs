@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 use sc_cluster::{Graph, Leiden, NeighborOptions, Weights, nearest_neighbors};
-use sc_core::{CellSource, Labels, Progress, Seed, Silent};
+use sc_core::{CellSource, Labels, Progress, Seed, Silent, check_option};
 use sc_stats::{Embedding, EmbeddingOptions, Normalization, principal_components};
 
 use crate::Result;
@@ -165,16 +165,16 @@ pub(crate) fn known(value: f64) -> Option<f64> {
 /// Refuses labels with so many levels that they must be something else, such as cell ids.
 pub(crate) fn check_levels(batches: &Labels, types: &Labels) -> Result<()> {
     let (n_batches, n_types) = (batches.n_levels(), types.n_levels());
-    crate::error::require(
+    check_option(
         n_batches <= 5000,
         "number of batches",
         n_batches,
         "at most 5,000",
     )?;
-    crate::error::require(
+    Ok(check_option(
         n_types <= 1000,
         "number of cell types",
         n_types,
         "at most 1,000",
-    )
+    )?)
 }

@@ -15,10 +15,10 @@ use ndarray::{Array2, ArrayView2, Axis};
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 use sc_cluster::{NeighborOptions, nearest_neighbors_among};
-use sc_core::{Labels, Seed, Silent};
+use sc_core::{Labels, Seed, Silent, check_option};
 use sc_linalg::matmul;
 
-use crate::error::{require, require_positive};
+use crate::error::check_positive;
 use crate::integrator::{batch_members, unit_rows};
 use crate::{Cells, Integrator, Result};
 
@@ -71,8 +71,8 @@ impl MutualNeighbors {
         batches: &Labels,
         seed: Seed,
     ) -> Result<Array2<f64>> {
-        require_positive("sigma", self.sigma)?;
-        require(
+        check_positive("sigma", self.sigma)?;
+        check_option(
             (0.0..=1.0).contains(&self.share),
             "share",
             self.share,

@@ -8,11 +8,11 @@
 
 use ndarray::{Array1, Array2, ArrayView2};
 use sc_cluster::Graph;
+use sc_core::check_option;
 use sc_linalg::{Operator, SvdOptions, truncated_svd};
 use sprs::CsMatI;
 
 use crate::Result;
-use crate::error::require;
 
 /// The options of [`diffusion_pseudotime`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,8 +54,8 @@ pub fn diffusion_pseudotime(
         n_components,
         tolerance,
     } = *options;
-    require(root < graph.n_nodes(), "root", root, "one of the cells")?;
-    require(n_components >= 2, "n_components", n_components, "2 or more")?;
+    check_option(root < graph.n_nodes(), "root", root, "one of the cells")?;
+    check_option(n_components >= 2, "n_components", n_components, "2 or more")?;
     let (cells, places) = reachable(graph, root);
     let mut squares = Array1::<f64>::zeros(cells.len());
     if cells.len() > 1 {

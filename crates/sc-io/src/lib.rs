@@ -18,7 +18,7 @@
 //!
 //! let file = DataFile::open(&path)?;
 //! assert_eq!(file.cells().ids(), ["c1", "c2"]);
-//! assert_eq!(file.matrix("X", Scale::Counts)?.cell_totals()?, [3.0, 7.0]);
+//! assert_eq!(file.matrix("X", Scale::Counts)?.cell_totals(&Silent)?, [3.0, 7.0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

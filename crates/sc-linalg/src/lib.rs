@@ -33,6 +33,7 @@ mod truncated_svd;
 pub use cholesky::{Cholesky, cholesky};
 pub use eigen::{Eigen, generalized_eigen, symmetric_eigen};
 pub use error::{Error, Result};
+pub use ndarray;
 pub use operator::Operator;
 pub use pca::{Centered, Pca, centered, pca};
 pub use product::{Real, matmul, matmul_add, matmul_into};

@@ -51,15 +51,15 @@ impl<T, C> Contingency<T, C> {
 fn chance(counts: &Counts, options: &ChanceOptions) -> Result<Scores> {
     let (n_shuffles, n_cells) = (options.n_shuffles, counts.n_cells);
     check_option(
+        (1..=1_000_000).contains(&n_shuffles),
         "n_shuffles",
         n_shuffles as f64,
-        (1..=1_000_000).contains(&n_shuffles),
         "from 1 to 1,000,000",
     )?;
     check_option(
+        n_cells <= 1_000_000_000,
         "n_cells",
         n_cells as f64,
-        n_cells <= 1_000_000_000,
         "at most a billion for cells to be shuffled",
     )?;
     // Sorted sizes make the draws the same in whatever order the cells came.

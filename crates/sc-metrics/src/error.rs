@@ -43,7 +43,7 @@ pub enum Error {
     /// A silhouette needs another class to compare with.
     #[error("a silhouette needs at least two labels")]
     OneClass,
-    /// A value is out of range.
+    /// An option is out of range.
     #[error("`{name}` is {value}; it must be {expected}")]
     Option {
         /// The option.
@@ -67,12 +67,12 @@ pub(crate) fn check_length(what: &'static str, found: usize, expected: usize) ->
 }
 
 pub(crate) fn check_option(
+    holds: bool,
     name: &'static str,
     value: f64,
-    is_allowed: bool,
     expected: &'static str,
 ) -> Result<()> {
-    match is_allowed {
+    match holds {
         true => Ok(()),
         false => Err(Error::Option {
             name,

@@ -115,15 +115,15 @@ pub fn cluster_mixing<T: Eq + Hash>(
 impl MixingOptions {
     fn check(&self, n_cells: usize, batches: &[usize]) -> Result<()> {
         check_option(
+            self.n_neighbors >= 1,
             "n_neighbors",
             self.n_neighbors as f64,
-            self.n_neighbors >= 1,
             "1 or more",
         )?;
         check_option(
+            self.min_cells >= 2,
             "min_cells",
             self.min_cells as f64,
-            self.min_cells >= 2,
             "2 or more",
         )?;
         check_length("batch labels", batches.len(), n_cells)

@@ -11,15 +11,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// An option is out of range.
-    #[error("`{name}` is {value}; it must be {expected}")]
-    Option {
-        /// The option.
-        name: &'static str,
-        /// Its value.
-        value: String,
-        /// What would work.
-        expected: String,
-    },
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
     /// A name does not exist, or annotations do not fit each other.
     #[error(transparent)]
     Data(#[from] sc_core::Error),
@@ -31,12 +24,11 @@ pub(crate) fn check<T: PartialOrd + Display>(
     value: T,
     range: RangeInclusive<T>,
 ) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(Error::Option {
+    let expected = format_args!("from {} to {}", range.start(), range.end());
+    Ok(sc_core::check_option(
+        range.contains(&value),
         name,
-        value: value.to_string(),
-        expected: format!("from {} to {}", range.start(), range.end()),
-    })
+        value,
+        expected,
+    )?)
 }

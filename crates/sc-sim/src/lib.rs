@@ -4,11 +4,11 @@
 //! can be far larger than memory. A [`Scenario`] is a named, ready-made simulation.
 //!
 //! ```
-//! use sc_core::CellSource;
+//! use sc_core::{CellSource, Silent};
 //! use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
 //!
 //! let study = SimulatedStudy::new(&SimulatedStudyOptions { n_cells: 400, n_genes: 100, ..Default::default() })?;
-//! assert_eq!(study.cell_totals()?.len(), 400);
+//! assert_eq!(study.cell_totals(&Silent)?.len(), 400);
 //! assert_eq!(study.cells().labels("condition")?.levels(), ["case", "control"]);
 //! assert_eq!(study.log2_fold_changes().row(0).iter().filter(|&&x| x != 0.0).count(), 10);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

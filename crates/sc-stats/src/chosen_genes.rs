@@ -35,7 +35,7 @@ pub(crate) fn log_values(
     }
     let is_log = source.scale() == Scale::Log;
     let pieces: Vec<OnceLock<Piece>> = (0..source.n_blocks()).map(|_| OnceLock::new()).collect();
-    source.scan("log values", progress, &|index, block| {
+    source.scan("Reading log values", progress, &|index, block| {
         let by_gene = block.layout() == Layout::ByGene;
         let mut piece = Piece {
             by_gene,

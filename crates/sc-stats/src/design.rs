@@ -1,7 +1,9 @@
 //! Who is compared with whom, and what else is known of them.
 
 use ndarray::ArrayView2;
-use sc_core::Labels;
+use sc_core::{Block, Labels, Layout};
+
+use crate::{Error, Result};
 
 /// One question about the groups of a [`Design`], which it names by their codes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +17,19 @@ pub enum Comparison {
         /// The groups that they are compared with.
         control: Vec<usize>,
     },
+}
+
+impl Comparison {
+    fn is_valid(&self, n_groups: usize) -> bool {
+        match self {
+            &Self::Rest(group) => group < n_groups,
+            Self::Between { case, control } => {
+                let mut named = [case.as_slice(), control].concat();
+                named.sort_unstable();
+                named.is_sorted_by(|a, b| a < b) && named.iter().all(|&group| group < n_groups)
+            }
+        }
+    }
 }
 
 /// What a [`BlockTest`](crate::BlockTest) knows of the rows (cells or donors) of its block.
@@ -52,5 +67,58 @@ impl<'a> Design<'a> {
             covariates: None,
             donors: None,
         }
+    }
+
+    /// Checks that the design describes the rows of a block, as a [`BlockTest`](crate::BlockTest) should before it begins.
+    ///
+    /// # Errors
+    /// Unless the block is stored by gene and holds every row, depths and labelled rows' covariates
+    /// are usable numbers, and each comparison names groups that exist, once each.
+    pub fn check(&self, genes: &Block) -> Result<()> {
+        let rows = &genes.extent().cells;
+        if genes.layout() != Layout::ByGene || rows.start > 0 {
+            return Err(Error::Design(
+                "a test needs a block that is stored by gene and starts at row 0".into(),
+            ));
+        }
+        let lengths = [
+            ("group labels", Some(self.groups.len())),
+            ("depths", self.depths.map(<[f64]>::len)),
+            ("rows of covariates", self.covariates.map(|x| x.nrows())),
+            ("donor labels", self.donors.map(Labels::len)),
+        ];
+        for (what, length) in lengths {
+            sc_core::Error::check_length(what, length.unwrap_or(rows.end), rows.end)?;
+        }
+        self.check_values()?;
+        let n_groups = self.groups.n_levels();
+        match self.comparisons.iter().find(|c| !c.is_valid(n_groups)) {
+            Some(bad) => Err(Error::Design(format!(
+                "{bad:?} names a group twice, or one that does not exist"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_values(&self) -> Result<()> {
+        let refuse = |what: &str, row: usize, value, expected| {
+            let what = format!("{what} of row {row}");
+            Err(Error::Value {
+                what,
+                value,
+                expected,
+            })
+        };
+        for (row, &depth) in self.depths.unwrap_or_default().iter().enumerate() {
+            if !(depth.is_finite() && depth >= 0.0) {
+                return refuse("the depth", row, depth, "finite and not negative");
+            }
+        }
+        for ((row, _), &value) in self.covariates.iter().flat_map(|all| all.indexed_iter()) {
+            if !value.is_finite() && self.groups.code(row).is_some() {
+                return refuse("a covariate", row, value, "finite");
+            }
+        }
+        Ok(())
     }
 }

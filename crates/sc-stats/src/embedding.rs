@@ -7,7 +7,7 @@
 //! are projected, a part at a time, on the components of a sample of them, which bounds that memory.
 
 use ndarray::{Array1, Array2, ArrayView1, s};
-use sc_core::{CellSource, Labels, Progress, Seed, Silent, Subset};
+use sc_core::{CellSource, Labels, Progress, Seed, Silent, Subset, check_option};
 use sc_linalg::{Centered, Operator, SvdOptions};
 
 use crate::chosen_genes::{cap_and_scale, column_moments, log_values};
@@ -64,14 +64,10 @@ impl EmbeddingOptions<'_> {
             ("tolerance", self.tolerance),
             ("max_fitted_cells", self.max_fitted_cells as f64),
         ];
-        match positive.iter().find(|(_, x)| x.is_nan() || *x <= 0.0) {
-            Some(&(name, value)) => Err(Error::Option {
-                name,
-                value: value.to_string(),
-                expected: "above 0",
-            }),
-            None => Ok(()),
+        for (name, value) in positive {
+            check_option(value > 0.0, name, value, "above 0")?;
         }
+        Ok(())
     }
 
     /// Each cell's batch as a number, if there are batches.
@@ -142,7 +138,7 @@ pub fn principal_components(
             n_genes: source.n_genes(),
         });
     }
-    let normalized = Normalized::new(source, options.normalization, options.depths)?;
+    let normalized = Normalized::new(source, options.normalization, options.depths, progress)?;
     let batches = options.batch_codes();
     if source.n_cells() <= options.max_fitted_cells {
         return fit(source, &normalized, genes, batches, options, progress);
@@ -174,7 +170,7 @@ fn alike<'a>(all: &Normalized<'_>, part: &'a Subset<'_>) -> Result<Normalized<'a
     let depths: Option<Vec<f64>> = all.depths().map(of_part);
     let target = all.target();
     let normalization = target.map_or(Normalization::None, Normalization::FixedTotal);
-    Normalized::new(part, normalization, depths.as_deref())
+    Normalized::new(part, normalization, depths.as_deref(), &Silent)
 }
 
 fn fit(
@@ -197,7 +193,7 @@ fn fit(
     (scales.iter_mut().zip(weights)).for_each(|(scale, weight)| *scale /= weight);
     let means = cap_and_scale(&mut matrix, &floors, &ceilings, &scales);
 
-    progress.begin("principal components", 1);
+    progress.begin("Finding principal components", 1);
     let centered = match &batches {
         Some(batches) => Centered::within(&matrix, batches),
         None => Centered::new(&matrix),
@@ -234,7 +230,7 @@ impl Embedding {
     ) -> Result<Array2<f64>> {
         let needed = self.genes.last().map_or(0, |last| last + 1);
         sc_core::Error::check_length("genes", source.n_genes().min(needed), needed)?;
-        let normalized = Normalized::new(source, options.normalization, options.depths)?;
+        let normalized = Normalized::new(source, options.normalization, options.depths, progress)?;
         self.scores_of(source, &normalized, options, progress)
     }
 
@@ -250,7 +246,7 @@ impl Embedding {
         let center = center.dot(&self.loadings);
         let (n_cells, step) = (source.n_cells(), options.max_fitted_cells.max(1));
         let mut scores = Array2::zeros((n_cells, self.loadings.ncols()));
-        progress.begin("projecting cells", n_cells);
+        progress.begin("Projecting cells", n_cells);
         for start in (0..n_cells).step_by(step) {
             let cells = start..n_cells.min(start.saturating_add(step));
             let part = Subset::new(source, |cell| cells.contains(&cell));

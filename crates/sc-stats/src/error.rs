@@ -1,5 +1,7 @@
 //! Why a whole analysis cannot run. One gene that cannot be tested is an [`Untestable`](crate::Untestable).
 
+use sc_core::MemoryLimit;
+
 /// The result of an analysis.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -12,16 +14,31 @@ pub enum Error {
     Data(#[from] sc_core::Error),
     /// A matrix cannot be decomposed.
     #[error(transparent)]
-    Algebra(#[from] sc_linalg::Error),
+    Linalg(#[from] sc_linalg::Error),
     /// An option is out of range.
-    #[error("`{name}` is {value}; it must be {expected}")]
-    Option {
-        /// The option.
-        name: &'static str,
-        /// Its value.
-        value: String,
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
+    /// A depth, covariate or other number among the data cannot be used.
+    #[error("{what} is {value}; it must be {expected}")]
+    Value {
+        /// What the number is, and where.
+        what: String,
+        /// The number.
+        value: f64,
         /// What would work.
         expected: &'static str,
+    },
+    /// A test that holds all genes at once would outgrow the memory limit.
+    #[error(
+        "this test holds all genes at once, which takes {needed} of the {limit} allowed; allow more memory, or {advice}"
+    )]
+    TooLarge {
+        /// The least limit that would do.
+        needed: MemoryLimit,
+        /// The limit.
+        limit: MemoryLimit,
+        /// What else would work.
+        advice: &'static str,
     },
     /// Every gene is constant, so the cells have no components.
     #[error(
@@ -36,4 +53,14 @@ pub enum Error {
     /// The test cannot handle this design.
     #[error("{0}")]
     Design(String),
+    /// A [`BlockTest`](crate::BlockTest) of your own failed.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Wraps any error or message, for a [`BlockTest`](crate::BlockTest) of your own.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
+    }
 }

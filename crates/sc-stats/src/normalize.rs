@@ -1,6 +1,8 @@
 //! Normalisation for sequencing depth: ln(1 + count / depth × target).
 
-use sc_core::{Block, CellSource, Extent, Scale};
+use std::fmt;
+
+use sc_core::{Block, CellSource, Extent, OptionError, Progress, Scale};
 
 use crate::{Error, Result, median};
 
@@ -34,11 +36,8 @@ impl Normalization {
         Ok(match self {
             Self::FixedTotal(total) if total > 0.0 && total.is_finite() => Some(total),
             Self::FixedTotal(total) => {
-                return Err(Error::Option {
-                    name: "normalization",
-                    value: format!("a total of {total}"),
-                    expected: "a positive total",
-                });
+                let value = format_args!("a total of {total}");
+                return Err(OptionError::new("normalization", value, "a positive total").into());
             }
             Self::None => None,
             _ if positive.is_empty() => None,
@@ -57,14 +56,14 @@ impl Normalization {
 ///
 /// ```
 /// use ndarray::array;
-/// use sc_core::{CellSource, Counts};
+/// use sc_core::{CellSource, Counts, Silent};
 /// use sc_stats::{Normalization, Normalized};
 ///
 /// let counts = Counts::new(array![[1, 3], [10, 30]]);
-/// let logs = Normalized::new(&counts, Normalization::FixedTotal(4.0), None)?;
+/// let logs = Normalized::new(&counts, Normalization::FixedTotal(4.0), None, &Silent)?;
 /// assert_eq!(logs.gene_slice(0..1)?.values(), [1_f64.ln_1p(); 2]);
 ///
-/// let again = Normalized::new(&logs, Normalization::default(), None)?;
+/// let again = Normalized::new(&logs, Normalization::default(), None, &Silent)?;
 /// assert_eq!(again.gene_slice(0..2)?, logs.gene_slice(0..2)?);
 /// # Ok::<(), sc_stats::Error>(())
 /// ```
@@ -83,10 +82,11 @@ impl<'a> Normalized<'a> {
         source: &'a dyn CellSource,
         normalization: Normalization,
         depths: Option<&[f64]>,
+        progress: &dyn Progress,
     ) -> Result<Self> {
         let depths = match (source.scale(), depths) {
             (Scale::Log, _) => None,
-            (Scale::Counts, None) => Some(source.cell_totals()?),
+            (Scale::Counts, None) => Some(source.cell_totals(progress)?),
             (Scale::Counts, Some(depths)) => Some(check_depths(source, depths)?.to_vec()),
         };
         let target = match &depths {
@@ -130,9 +130,9 @@ pub(crate) fn scale(count: f64, depth: f64, target: Option<f64>) -> f64 {
 pub(crate) fn check_depths<'d>(source: &dyn CellSource, depths: &'d [f64]) -> Result<&'d [f64]> {
     sc_core::Error::check_length("depths", depths.len(), source.n_cells())?;
     match depths.iter().position(|x| !(x.is_finite() && *x >= 0.0)) {
-        Some(cell) => Err(Error::Option {
-            name: "depth",
-            value: format!("{} for cell {}", depths[cell], source.describe_cell(cell)),
+        Some(cell) => Err(Error::Value {
+            what: format!("the depth of cell {}", source.describe_cell(cell)),
+            value: depths[cell],
             expected: "finite and not negative",
         }),
         None => Ok(depths),
@@ -182,5 +182,13 @@ impl CellSource for Normalized<'_> {
             last_log
         });
         bad.map_or(Ok(()), |entry| Err(count_without_depth(self.source, entry)))
+    }
+}
+
+impl fmt::Debug for Normalized<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Normalized")
+            .field("target", &self.target)
+            .finish_non_exhaustive()
     }
 }

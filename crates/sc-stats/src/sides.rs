@@ -1,7 +1,7 @@
 //! What the tests without a model share: the loop over genes, and pooling groups into a comparison's two sides.
 
 use ndarray::Array2;
-use sc_core::{Block, Lane, Layout};
+use sc_core::{Block, Lane};
 
 use crate::{Comparison, Design, Error, Result, Verdict};
 
@@ -21,31 +21,14 @@ pub(crate) fn test_each_gene(
 
 /// The size of each group, once the design is known to fit the block and to have no covariates.
 pub(crate) fn checked_sizes(genes: &Block, design: &Design<'_>) -> Result<Vec<usize>> {
-    let refuse = |message: &str| Err(Error::Design(message.into()));
     if design.covariates.is_some_and(|columns| columns.ncols() > 0) {
-        return refuse("this test compares lists of values, so it cannot take covariates");
+        return Err(Error::Design(
+            "this test compares lists of values, so it cannot take covariates".into(),
+        ));
     }
-    if genes.layout() != Layout::ByGene {
-        return refuse("a test needs a block that is stored by gene");
-    }
-    sc_core::Error::check_length(
-        "group labels",
-        design.groups.len(),
-        genes.extent().cells.end,
-    )?;
-    let exists = |group: &usize| *group < design.groups.n_levels();
-    let is_valid = |comparison: &&Comparison| match comparison {
-        Comparison::Rest(group) => exists(group),
-        Comparison::Between { case, control } => {
-            case.iter().chain(control).all(exists) && !case.iter().any(|g| control.contains(g))
-        }
-    };
-    match design.comparisons.iter().find(|c| !is_valid(c)) {
-        Some(bad) => refuse(&format!(
-            "{bad:?} names a group twice, or one that does not exist"
-        )),
-        None => Ok(design.groups.counts()),
-    }
+    // These tests read neither depths nor donors, so a pass over those for each block would be wasted.
+    Design::new(design.groups, design.comparisons).check(genes)?;
+    Ok(design.groups.counts())
 }
 
 /// One summary for each group, and for each group that of all the others, in time linear in the groups.

@@ -39,16 +39,13 @@ impl Trend {
     /// If there are no points, the lengths differ, or a value is not finite.
     pub fn fit(x: &[f64], y: &[f64], n_parameters: usize) -> Result<Self> {
         sc_core::Error::check_length("values of the trend's covariate", x.len(), y.len())?;
-        let refuse = |value: String| Error::Option {
-            name: "a point of the trend",
-            value,
-            expected: "a finite number",
-        };
-        if x.is_empty() {
-            return Err(refuse("missing".into()));
-        }
-        if let Some(value) = x.iter().chain(y).find(|value| !value.is_finite()) {
-            return Err(refuse(value.to_string()));
+        sc_core::Error::check_length("points of the trend", x.len().min(1), 1)?;
+        if let Some((at, &value)) = x.iter().chain(y).enumerate().find(|(_, x)| !x.is_finite()) {
+            return Err(Error::Value {
+                what: format!("point {} of the trend", at % x.len()),
+                value,
+                expected: "finite",
+            });
         }
         let knots = knots(x, n_parameters.min(x.len()));
         if knots.len() < 2 {

@@ -56,7 +56,7 @@ pub fn variable_genes(
     let sums = sums_above(
         source,
         &vec![0; source.n_genes()],
-        "variable genes",
+        "Finding variable genes",
         progress,
     )?;
     let means: Vec<f64> = sums.iter().map(|sums| sums.first as f64 / n).collect();
@@ -75,7 +75,7 @@ pub fn variable_genes(
         .zip(&floors)
         .any(|(sums, &floor)| sums.largest > floor)
     {
-        true => sums_above(source, &floors, "outlying counts", progress)?,
+        true => sums_above(source, &floors, "Capping outlying counts", progress)?,
         false => vec![Sums::default(); sums.len()],
     };
     let standardized_variances: Vec<f64> = (0..sums.len())

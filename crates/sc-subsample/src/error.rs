@@ -9,7 +9,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The matrix, its annotations or an option are at fault.
+    /// The matrix or its annotations are at fault.
+    #[error(transparent)]
+    Data(#[from] sc_core::Error),
+    /// A matrix cannot be decomposed.
+    #[error(transparent)]
+    Linalg(#[from] sc_linalg::Error),
+    /// An option is out of range.
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
+    /// The cells cannot be normalised or summed, or a test refused them.
     #[error(transparent)]
     Stats(#[from] sc_stats::Error),
     /// The conditions do not describe two arms.
@@ -32,36 +41,14 @@ pub enum Error {
         /// The donors, their arms and their covariates.
         design: Box<DesignTable>,
     },
+    /// A method or inner test of your own failed.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {
-    /// Fails with an error that names the option, unless `valid`.
-    pub(crate) fn check_option(
-        valid: bool,
-        name: &'static str,
-        value: impl ToString,
-        expected: &'static str,
-    ) -> Result<()> {
-        if valid {
-            return Ok(());
-        }
-        Err(sc_stats::Error::Option {
-            name,
-            value: value.to_string(),
-            expected,
-        }
-        .into())
-    }
-}
-
-impl From<sc_core::Error> for Error {
-    fn from(error: sc_core::Error) -> Self {
-        Self::Stats(error.into())
-    }
-}
-
-impl From<sc_linalg::Error> for Error {
-    fn from(error: sc_linalg::Error) -> Self {
-        Self::Stats(error.into())
+    /// Wraps any error or message, for a [`Method`](crate::audit::Method) or inner test of your own.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Other(error.into())
     }
 }

@@ -161,7 +161,7 @@ fn add_batch_effect(
     };
     let genes: Vec<usize> = (0..counts.n_genes()).collect();
     Ok(gather(
-        &Thinned::new(counts, keep, seed).gene_slice(0..genes.len())?,
+        &Thinned::new(counts, keep, seed)?.gene_slice(0..genes.len())?,
         &genes,
     ))
 }

@@ -78,7 +78,7 @@ impl Leiden {
         )?;
         let graph = self.weights.graph(&neighbors);
         drop(neighbors);
-        progress.begin("Leiden", 1);
+        progress.begin("Finding communities", 1);
         let mut fit = self.partition(&graph, seed)?;
         if let Some(n_clusters) = n_clusters {
             fit = self.seek(&graph, fit, n_clusters, seed)?;

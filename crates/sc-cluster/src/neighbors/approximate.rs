@@ -26,7 +26,7 @@ const QUERIES_PER_TILE: usize = 256;
 
 /// Each query's list, one after another.
 pub(super) fn search(task: &Task<'_>, seed: Seed, progress: &dyn Progress) -> Vec<u32> {
-    progress.begin("nearest neighbours", task.queries().nrows());
+    progress.begin("Finding neighbours", task.queries().nrows());
     let index = Index::new(task, seed);
     let order = match task.queries {
         Some(queries) => {

@@ -17,7 +17,7 @@ pub(super) fn descend(
 ) -> Vec<u32> {
     /// Only the nearest of long lists are followed, which keeps the cost linear in their length.
     const MOST_FOLLOWED: usize = 16;
-    progress.begin("neighbours of neighbours", rows.nrows());
+    progress.begin("Refining neighbours", rows.nrows());
     let list = |cell: u32| &lists[cell as usize * length..][..length];
     let followed = length.min(MOST_FOLLOWED);
     let mut reverse = vec![Vec::new(); rows.nrows()];

@@ -204,7 +204,7 @@ fn exact(task: &Task<'_>, progress: &dyn Progress) -> Vec<u32> {
     let cells: Vec<u32> = (0..task.reference.nrows() as u32).collect();
     let reference = Side::Reference.rows::<f64>(task.reference, &cells, &task.origin, 1.0);
     let queries: Vec<u32> = (0..task.queries().nrows() as u32).collect();
-    progress.begin("nearest neighbours", queries.len());
+    progress.begin("Finding neighbours", queries.len());
     let search = |queries: &[u32]| {
         let rows = Side::Query.rows::<f64>(task.queries(), queries, &task.origin, 1.0);
         let mut lists = vec![Shortlist::new(task.length); queries.len()];

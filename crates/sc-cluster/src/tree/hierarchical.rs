@@ -51,7 +51,7 @@ impl Hierarchical {
             check_coordinates(embedding)?;
             return Ok(ward::grow(embedding, progress));
         }
-        progress.begin("tree", 2);
+        progress.begin("Building the tree", 2);
         let distances = Distances::between_rows(embedding, self.distance, self.memory_limit)?;
         progress.advance(1);
         let tree = Tree::new(distances, self.linkage);

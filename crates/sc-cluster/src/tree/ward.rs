@@ -52,7 +52,7 @@ pub(super) fn grow(cells: ArrayView2<'_, f64>, progress: &dyn Progress) -> Tree 
         merges: Vec::new(),
         n_cells,
     };
-    progress.begin("tree", n_cells.saturating_sub(1));
+    progress.begin("Building the tree", n_cells.saturating_sub(1));
     while forest.n_clusters() > 1 {
         let before = forest.merges.len();
         forest.search(&forest.most_wanted());

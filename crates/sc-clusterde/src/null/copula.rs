@@ -1,13 +1,12 @@
 //! The correlation of genes in the null, as loadings on independent normal factors.
 
 use ndarray::{Array1, Array2};
-use sc_core::CellSource;
+use sc_core::{CellSource, check_option};
 use sc_linalg::{SvdOptions, cholesky, matmul, truncated_svd};
 
 use super::classes::DepthClasses;
 use super::marginal::Marginal;
 use super::normal_scores::{NormalScores, normal_quantile};
-use crate::error::require;
 use crate::{Population, Result};
 
 /// Which correlations a null keeps.
@@ -46,7 +45,7 @@ impl Copula {
             Self::LowRank(_) => 0.0,
             Self::Full { min_detected } => min_detected,
         };
-        require(
+        check_option(
             (0.0..=1.0).contains(&least),
             "min_detected",
             least,

@@ -13,9 +13,8 @@ mod quantiles;
 mod sample;
 
 use rayon::prelude::*;
-use sc_core::{CellSource, Labels, Seed};
+use sc_core::{CellSource, Labels, Seed, check_option};
 
-use crate::error::require;
 use crate::{Population, Result};
 use classes::DepthClasses;
 pub use copula::Copula;
@@ -54,11 +53,11 @@ impl NullOptions {
 ///
 /// ```
 /// use sc_clusterde::{NullModel, NullOptions, Population};
-/// use sc_core::{CellSource, Counts, Seed};
+/// use sc_core::{CellSource, Counts, Seed, Silent};
 ///
 /// let counts = Counts::new(ndarray::Array2::from_shape_fn((200, 5), |(cell, gene)| (cell * gene) % 7 + 1));
 /// let model = NullModel::fit(&Population::read(&counts, None, None)?, &NullOptions::default())?;
-/// let total = |source: &dyn CellSource| source.cell_totals().map(|totals| totals.iter().sum::<f64>());
+/// let total = |source: &dyn CellSource| source.cell_totals(&Silent).map(|totals| totals.iter().sum::<f64>());
 /// assert!((total(&model.sample(Seed(1)))? / total(&counts)? - 1.0).abs() < 0.1);
 /// # Ok::<(), sc_clusterde::Error>(())
 /// ```
@@ -81,7 +80,7 @@ impl NullModel {
     /// If an option is out of range, or there are fewer than two cells.
     pub fn fit(population: &Population, options: &NullOptions) -> Result<Self> {
         let n_cells = population.n_cells();
-        require(n_cells >= 2, "the number of cells", n_cells, "at least 2")?;
+        check_option(n_cells >= 2, "the number of cells", n_cells, "at least 2")?;
         let mean_depth = population.depths.iter().sum::<f64>() / n_cells as f64;
         let size_factors = match options.depth_aware && mean_depth > 0.0 {
             true => (population.depths.iter().map(|depth| depth / mean_depth)).collect(),

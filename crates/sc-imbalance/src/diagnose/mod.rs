@@ -13,7 +13,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 use sc_core::{CellSource, Labels, Progress, Seed, Subset};
 
-use crate::error::require_positive;
+use crate::error::check_positive;
 use crate::integrator::{check_names, integrate};
 use crate::metadata::{check_levels, pick};
 use crate::{
@@ -130,14 +130,13 @@ pub fn diagnose(
     } = *options;
     metadata.check(source)?;
     check_names(methods)?;
-    (options.strengths.iter()).try_for_each(|&strength| require_positive("strength", strength))?;
+    (options.strengths.iter()).try_for_each(|&strength| check_positive("strength", strength))?;
     let source = Subset::new(source, |cell| metadata.batches.code(cell).is_some());
     let cells = source.cells().to_vec();
-    let batches = without_empty_levels(&metadata.batches.select(&cells))?;
+    let batches = metadata.batches.select(&cells).without_unused();
     let given = metadata
         .types
-        .map(|types| without_empty_levels(&types.select(&cells)))
-        .transpose()?;
+        .map(|types| types.select(&cells).without_unused());
     check_batches(&batches, given.as_ref())?;
 
     let depths = metadata.depths.map(|depths| pick(depths, &cells));
@@ -147,7 +146,7 @@ pub fn diagnose(
         (Some(types), _) => (TypeSource::Labels, types),
         (None, Some(reference)) => {
             let called = reference.annotate(&source, metadata.genes, pipeline, seed, progress)?;
-            (TypeSource::Reference, without_empty_levels(&called)?)
+            (TypeSource::Reference, called.without_unused())
         }
         (None, None) => (
             TypeSource::Clusters,
@@ -250,15 +249,6 @@ fn check_batches(batches: &Labels, types: Option<&Labels>) -> Result<()> {
         ))),
         None => Ok(()),
     }
-}
-
-fn without_empty_levels(labels: &Labels) -> Result<Labels> {
-    let counts = labels.counts();
-    let used: Vec<usize> = (0..counts.len())
-        .filter(|&level| counts[level] > 0)
-        .collect();
-    let codes = labels.codes().map(|code| used.binary_search(&code?).ok());
-    Ok(Labels::from_codes(pick(labels.levels(), &used), codes)?)
 }
 
 fn cluster_each_batch(

@@ -9,10 +9,9 @@ mod pool;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use sc_core::{CellSource, Labels, Progress, Seed};
+use sc_core::{CellSource, Labels, Progress, Seed, check_option};
 use sc_metrics::{Contingency, Weighting};
 
-use crate::error::require;
 use crate::integrator::{check_names, integrate};
 use crate::measures::{Scorer, choose_markers};
 use crate::{
@@ -93,7 +92,7 @@ pub fn run_experiment(
     options: &ExperimentOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Experiment> {
-    require(!methods.is_empty(), "number of methods", 0, "1 or more")?;
+    check_option(!methods.is_empty(), "number of methods", 0, "1 or more")?;
     check_names(methods)?;
     let pool = Pool::read(source, metadata, plan, progress)?;
     let root = find_root(pool.types, plan, options.root)?;
@@ -136,7 +135,7 @@ pub fn run_experiment(
         Ok(scores)
     };
     let runs: Vec<Run> = plan.runs().collect();
-    progress.begin("Runs", runs.len());
+    progress.begin("Integrating runs", runs.len());
     Ok(Experiment {
         scores: one_to_a_thread(&runs, score_run)?,
         plan: plan.clone(),

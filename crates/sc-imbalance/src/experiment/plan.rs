@@ -4,9 +4,8 @@
 //! *runs*, one for each arm, differ only in the target's cells, so their scores are paired.
 
 use rand::seq::{IndexedRandom, SliceRandom};
-use sc_core::{Labels, Seed};
+use sc_core::{Labels, Seed, check_option};
 
-use crate::error::require;
 use crate::metadata::cross_counts;
 use crate::{Error, Result};
 
@@ -136,22 +135,22 @@ impl Plan {
             ..
         } = *options;
         sc_core::Error::check_length("type labels", types.len(), batches.len())?;
-        require(
+        check_option(
             (1..=10_000).contains(&n_replicates),
             "n_replicates",
             n_replicates,
             "from 1 to 10,000",
         )?;
-        require(
+        check_option(
             (0.0..1.0).contains(&keep),
             "keep",
             keep,
             "at least 0 and below 1",
         )?;
-        require(min_cells >= 2, "min_cells", min_cells, "2 or more")?;
+        check_option(min_cells >= 2, "min_cells", min_cells, "2 or more")?;
         let (used_batches, quotas) = balance(batches, types, options)?;
         let spares_one = (1..used_batches.len()).contains(&n_perturbed_batches);
-        require(
+        check_option(
             spares_one,
             "perturbed batches",
             n_perturbed_batches,

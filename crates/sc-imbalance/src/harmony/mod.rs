@@ -15,9 +15,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use rand::seq::{SliceRandom, index};
 use rayon::prelude::*;
 use sc_cluster::KMeans;
-use sc_core::{Labels, Seed};
+use sc_core::{Labels, Seed, check_option};
 
-use crate::error::{require, require_positive};
+use crate::error::check_positive;
 use crate::integrator::{batch_members, unit_rows};
 use crate::{Cells, Integrator, Result};
 use part::Part;
@@ -81,19 +81,19 @@ impl Harmony {
         batches: &Labels,
         seed: Seed,
     ) -> Result<Array2<f64>> {
-        require(
+        check_option(
             (0.0..=1e3).contains(&self.theta),
             "theta",
             self.theta,
             "from 0 to 1,000",
         )?;
-        require(
+        check_option(
             (1e-4..=1e3).contains(&self.sigma),
             "sigma",
             self.sigma,
             "from 0.0001 to 1,000",
         )?;
-        require_positive("alpha", self.alpha)?;
+        check_positive("alpha", self.alpha)?;
         let members = batch_members(components, batches)?;
         let mut corrected = components.to_owned();
         if members.len() < 2 {

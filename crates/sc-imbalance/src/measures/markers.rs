@@ -3,7 +3,7 @@
 //! Genes are ranked by Wilcoxon's z against all other cells, highest first, so a depleted gene never
 //! counts as a marker and no p-value underflows into a tie.
 
-use sc_core::{Block, CellSource, Labels, Subset};
+use sc_core::{Block, CellSource, Labels, Silent, Subset};
 use sc_stats::{BlockTest, Comparison, Design, Normalized, Wilcoxon};
 
 use crate::{Pipeline, Result, RunCells};
@@ -21,6 +21,7 @@ pub(crate) fn choose_markers(
         &cells.source,
         pipeline.normalization,
         cells.depths.as_deref(),
+        &Silent,
     )?;
     let mut markers = Vec::new();
     for members in cells
@@ -65,6 +66,7 @@ pub(super) fn log_values(cells: &RunCells<'_>, pipeline: &Pipeline) -> Result<Bl
         &cells.source,
         pipeline.normalization,
         cells.depths.as_deref(),
+        &Silent,
     )?;
     Ok(normalized.gene_slice(0..normalized.n_genes())?)
 }

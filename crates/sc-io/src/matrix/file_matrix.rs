@@ -109,7 +109,7 @@ impl CellSource for FileMatrix {
 
     fn load(&self, index: usize, block: &mut Block) -> sc_core::Result<()> {
         let (extent, (part, index)) = (self.extent(index), self.locate(index));
-        let failure = |x: Problem| sc_core::Error::Source(Box::new(x.reading(&part.path)));
+        let failure = |x: Problem| sc_core::Error::other(x.reading(&part.path));
         let filled = block.fill(extent, part.blocks.layout(), |offsets, indices, values| {
             let appended = part.blocks.append(index, offsets, indices, values);
             appended.map_err(failure)

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use rand::RngExt;
-use sc_core::{CellSource, Scale, Seed};
+use sc_core::{CellSource, Scale, Seed, Silent};
 use sc_io::DataFile;
 
 use crate::{assert_refused, fixture};
@@ -10,7 +10,7 @@ use crate::{assert_refused, fixture};
 fn read(path: &Path, matrix: &str) -> sc_io::Result<Vec<f64>> {
     Ok(DataFile::open(path)?
         .matrix(matrix, Scale::Counts)?
-        .cell_totals()?)
+        .cell_totals(&Silent)?)
 }
 
 #[test]

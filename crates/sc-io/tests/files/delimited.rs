@@ -1,6 +1,6 @@
 //! Matrices as CSV and TSV.
 
-use sc_core::{CellSource, Scale};
+use sc_core::{CellSource, Scale, Silent};
 use sc_io::{DataFile, ReadOptions, Rows};
 
 use crate::{assert_is_study, assert_refused, gzip};
@@ -59,7 +59,7 @@ fn an_unclear_orientation_is_asked_for() {
     assert_refused(open(BY_GENE.replace("gene", "cell"), None), "--rows genes");
     let totals = |text, rows| {
         let matrix = open(text, rows).unwrap().matrix("X", Scale::Counts);
-        matrix.unwrap().cell_totals().unwrap()
+        matrix.unwrap().cell_totals(&Silent).unwrap()
     };
     assert_eq!(totals(unclear, Some(Rows::Cells)), [6.0, 15.0]);
     assert_eq!(totals(unclear, Some(Rows::Genes)), [5.0, 7.0, 9.0]);
@@ -118,7 +118,10 @@ fn trap_10_anything_but_a_count_is_refused_where_it_stands() {
         "must name the rows",
     );
     let negative = open(BY_GENE.replace("LYZ,1", "LYZ,-1"), None).unwrap();
-    let totals = negative.matrix("X", Scale::Counts).unwrap().cell_totals();
+    let totals = negative
+        .matrix("X", Scale::Counts)
+        .unwrap()
+        .cell_totals(&Silent);
     assert_refused(totals, "cell `cell0`, gene `LYZ` holds -1");
     let long = BY_GENE.replace("LYZ", &"x".repeat(70_000));
     assert_refused(
@@ -150,7 +153,7 @@ fn row_numbers_and_numeric_labels_are_not_taken_for_names_or_counts() {
         let matrix = file.matrix("X", Scale::Counts).unwrap();
         assert_eq!(matrix.genes().ids(), ["CD3E", "MS4A1", "LYZ", "NKG7"]);
         assert_eq!(
-            matrix.cell_totals().unwrap(),
+            matrix.cell_totals(&Silent).unwrap(),
             [8.0, 6.0, 0.0, 7.0, 10.0, 8.0]
         );
     }

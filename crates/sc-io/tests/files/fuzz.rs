@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rand::{Rng, RngExt};
-use sc_core::{CellSource, Scale, Seed};
+use sc_core::{CellSource, Scale, Seed, Silent};
 use sc_io::{DataFile, ReadOptions};
 
 use crate::market::{BARCODES, FEATURES, plain, write};
@@ -72,7 +72,7 @@ fn read_matrices(path: &Path) -> sc_io::Result<()> {
         rows: None,
     };
     let file = DataFile::open_all(&[path], &options)?;
-    let read = |name: &String| Ok(file.matrix(name, Scale::Counts)?.cell_totals()?);
+    let read = |name: &String| Ok(file.matrix(name, Scale::Counts)?.cell_totals(&Silent)?);
     let results: Vec<sc_io::Result<_>> = file.matrix_names().iter().map(read).collect();
     results.into_iter().try_for_each(|result| result.map(drop))
 }

@@ -74,7 +74,10 @@ fn many_blocks_and_chunks_come_back_and_threads_do_not_change_the_bytes() {
                 let copy = write(&path, &source, gzip).unwrap();
                 let matrix = copy.matrix("X", Scale::Counts).unwrap();
                 assert!(matrix.n_blocks() > 5);
-                assert_eq!(matrix.cell_totals().unwrap(), source.cell_totals().unwrap());
+                assert_eq!(
+                    matrix.cell_totals(&Silent).unwrap(),
+                    source.cell_totals(&Silent).unwrap()
+                );
                 assert_eq!(&to_dense(&matrix).unwrap(), source.matrix());
             });
             fs::read(&path).unwrap()

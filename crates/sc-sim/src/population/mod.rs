@@ -12,11 +12,12 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Distribution, Exp1, Gamma, Poisson, StandardNormal};
 use sc_core::{
-    Annotations, Block, CellSource, Column, Extent, Generator, Labels, Layout, Scale, Seed,
+    Annotations, Block, CellSource, Column, Extent, Generator, Labels, Layout, OptionError, Scale,
+    Seed,
 };
 
 use crate::names::numbered;
-use crate::{Error, Result, ScenarioOptions, Simulation, Truth};
+use crate::{Result, ScenarioOptions, Simulation, Truth};
 use genes::Genes;
 pub use options::{Continuum, SimulatedPopulationOptions};
 
@@ -130,11 +131,7 @@ pub(crate) fn scenario(
 ) -> Result<Simulation> {
     for (name, value) in [("n_donors", size.n_donors), ("n_types", size.n_types)] {
         if let Some(value) = value {
-            return Err(Error::Option {
-                name,
-                value: value.to_string(),
-                expected: "left to this scenario".into(),
-            });
+            return Err(OptionError::new(name, value, "left to this scenario").into());
         }
     }
     let options = SimulatedPopulationOptions {

@@ -173,7 +173,7 @@ fn counts_depend_on_the_seed_and_not_on_threads() {
             .num_threads(threads)
             .build()
             .unwrap();
-        pool.install(|| study.cell_totals().unwrap())
+        pool.install(|| study.cell_totals(&Silent).unwrap())
     };
     assert_eq!(totals(1, 1), totals(1, 3));
     assert_ne!(totals(1, 1), totals(2, 1));
@@ -189,7 +189,7 @@ fn every_scenario_takes_the_size_asked_for() {
     for scenario in Scenario::ALL {
         let simulation = scenario.simulate(&options).unwrap();
         assert_eq!(
-            simulation.counts.cell_totals().unwrap().len(),
+            simulation.counts.cell_totals(&Silent).unwrap().len(),
             301,
             "{}",
             scenario.name

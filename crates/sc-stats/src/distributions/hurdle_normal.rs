@@ -33,10 +33,9 @@ impl HurdleNormal {
     /// If a value is not finite.
     pub fn fit(values: &[f64]) -> Result<Self> {
         if let Some(cell) = values.iter().position(|value| !value.is_finite()) {
-            let value = format!("{} for cell {cell}", values[cell]);
-            return Err(Error::Option {
-                name: "log value",
-                value,
+            return Err(Error::Value {
+                what: format!("the log value of cell {cell}"),
+                value: values[cell],
                 expected: "finite",
             });
         }

@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
-use sc_core::{Block, CellSource, Labels, Lane, Layout, Progress, Scale};
+use sc_core::{Block, CellSource, Labels, Lane, Layout, Progress};
 
 use super::{DonorSummary, Logs, add, with_square};
 use crate::normalize::{check_depths, count_without_depth};
-use crate::{Error, Normalization, Result};
+use crate::{Normalization, Result};
 
 /// What [`summarize_donors`] gathers besides counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,17 +42,14 @@ pub fn summarize_donors(
     progress: &dyn Progress,
 ) -> Result<Vec<DonorSummary>> {
     sc_core::Error::check_length("labelled cells", samples.len(), source.n_cells())?;
-    if source.scale() != Scale::Counts {
-        return Err(Error::Design(
-            "summing cells by donor needs counts, not log values".into(),
-        ));
-    }
-    let splits_cells = source.n_blocks() > 0 && source.extent(0).genes.len() < source.n_genes();
+    source.scale().check_counts("summing cells by donor")?;
     let totals;
     let depths = match options.depths {
         Some(depths) => Some(check_depths(source, depths)?),
-        None if splits_cells || options.logs.is_some_and(Normalization::needs_all_depths) => {
-            totals = source.cell_totals()?;
+        None if source.is_cut_by_gene()
+            || options.logs.is_some_and(Normalization::needs_all_depths) =>
+        {
+            totals = source.cell_totals(progress)?;
             Some(totals.as_slice())
         }
         None => None,
@@ -135,23 +132,9 @@ impl Pass<'_> {
     }
 
     fn depths_of(&self, block: &Block) -> Vec<f64> {
-        let cells = block.extent().cells.clone();
-        match (self.depths, block.layout()) {
-            (Some(depths), _) => depths[cells].to_vec(),
-            (None, Layout::ByCell) => {
-                let total = |cell: Lane<'_>| {
-                    cell.values
-                        .iter()
-                        .map(|&x| u64::from(x as u32))
-                        .sum::<u64>()
-                };
-                block.lanes().map(|cell| total(cell) as f64).collect()
-            }
-            (None, Layout::ByGene) => {
-                let mut totals = vec![0.0; cells.len()];
-                block.for_each(|cell, _, count| totals[cell - cells.start] += count);
-                totals
-            }
+        match self.depths {
+            Some(depths) => depths[block.extent().cells.clone()].to_vec(),
+            None => block.cell_totals(),
         }
     }
 

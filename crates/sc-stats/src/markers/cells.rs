@@ -96,9 +96,9 @@ impl Cells {
         if let Some(cell) =
             (0..totals.len()).find(|&cell| depths[cell] == 0.0 && totals[cell] > 0.0)
         {
-            return Err(Error::Option {
-                name: "depth",
-                value: format!("0 for cell {}", chosen.describe_cell(cell)),
+            return Err(Error::Value {
+                what: format!("the depth of cell {}", chosen.describe_cell(cell)),
+                value: 0.0,
                 expected: "above 0 in a cell that has counts",
             });
         }

@@ -2,7 +2,7 @@
 //!
 //! [`find_markers`] reads the matrix once into a compact store, turns it a few genes at a time into
 //! blocks for any [`BlockTest`], and sums up each group's comparisons in one [`Marker`] a gene. If the
-//! store would outgrow [`MarkerOptions::memory`], it holds a range of genes at a time and the matrix
+//! store would outgrow [`MarkerOptions::memory_limit`], it holds a range of genes at a time and the matrix
 //! is read once more for each range.
 //!
 //! Between clusters found in these same counts, the p-values only rank genes: clustering makes

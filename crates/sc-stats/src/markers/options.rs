@@ -1,8 +1,8 @@
 //! What is known of the cells, and how their groups are compared.
 
-use sc_core::{Labels, Seed};
+use sc_core::{Labels, MemoryLimit, Seed, check_option};
 
-use crate::{Adjustment, CovariateValues, DEFAULT_PSEUDOCOUNT, Error, Normalization, Result};
+use crate::{Adjustment, CovariateValues, DEFAULT_PSEUDOCOUNT, Normalization, Result};
 
 /// What is known of each cell. A cell that lacks any of it is left out, and counted.
 #[derive(Clone, Copy, Debug)]
@@ -99,8 +99,8 @@ pub struct MarkerOptions {
     pub trusted_cells: usize,
     /// In tests of donors, a donor with fewer cells on one side is left out of that side (10).
     pub min_donor_cells: usize,
-    /// The bytes that the stored matrix may take (3 GiB, or 1.5 billion counts). More data take more passes.
-    pub memory: usize,
+    /// What the stored matrix may take (3 GiB, or 1.5 billion counts). More data take more passes.
+    pub memory_limit: MemoryLimit,
 }
 
 impl Default for MarkerOptions {
@@ -117,7 +117,7 @@ impl Default for MarkerOptions {
             min_log2_fold_change: 0.0,
             trusted_cells: 20,
             min_donor_cells: 10,
-            memory: 3 << 30,
+            memory_limit: MemoryLimit(3 << 30),
         }
     }
 }
@@ -127,40 +127,32 @@ pub(super) const MIN_CELLS: usize = 2;
 
 impl MarkerOptions {
     pub(super) fn check(&self) -> Result<()> {
-        let require = |holds: bool, name, value: f64, expected| match holds {
-            true => Ok(()),
-            false => Err(Error::Option {
-                name,
-                value: value.to_string(),
-                expected,
-            }),
-        };
         let Self {
             pseudocount,
             min_detected,
             min_log2_fold_change,
             ..
         } = *self;
-        require(
+        check_option(
             pseudocount > 0.0 && pseudocount.is_finite(),
             "pseudocount",
             pseudocount,
             "above 0",
         )?;
-        require(
+        check_option(
             (0.0..=1.0).contains(&min_detected),
             "min_detected",
             min_detected,
             "from 0 to 1",
         )?;
-        require(
+        check_option(
             min_log2_fold_change >= 0.0,
             "min_log2_fold_change",
             min_log2_fold_change,
             "0 or more",
         )?;
         if let GroupSizes::AtMost(most) = self.group_sizes {
-            require(most >= MIN_CELLS, "group_sizes", most as f64, "at least 2")?;
+            check_option(most >= MIN_CELLS, "group_sizes", most, "at least 2")?;
         }
         self.normalization.target(&[]).map(drop)
     }

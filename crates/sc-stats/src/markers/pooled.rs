@@ -1,6 +1,6 @@
 //! Tests that must see all genes at once: those that pool across genes, and those of donors.
 
-use sc_core::{Progress, Scale};
+use sc_core::{MemoryLimit, Progress, Scale};
 
 use super::evidence::{Analysis, Tested};
 use super::pseudobulk;
@@ -23,29 +23,25 @@ pub(super) fn test_all_genes(
     if test.unit() == Unit::Cells && !test.pools_genes() {
         return Ok(None);
     }
-    let too_large = |bytes: usize, remedy: &str| {
-        let [needed, allowed] =
-            [bytes, options.memory].map(|bytes| bytes as f64 / f64::from(1 << 30));
-        Error::Design(format!(
-            "this test holds all genes at once, which takes {needed:.1} GiB of the {allowed:.1} allowed; \
-             allow more memory, or {remedy}"
-        ))
+    let check_fits = |bytes: usize, advice| {
+        let (needed, limit) = (MemoryLimit(bytes as u64), options.memory_limit);
+        match needed.0 <= limit.0 {
+            true => Ok(()),
+            false => Err(Error::TooLarge {
+                needed,
+                limit,
+                advice,
+            }),
+        }
     };
     let bytes =
         store.n_genes() * questions.comparisons.len() * batches.all.len() * size_of::<Verdict>();
-    if bytes > options.memory {
-        return Err(too_large(bytes, "make fewer comparisons"));
-    }
+    check_fits(bytes, "make fewer comparisons")?;
     if test.unit() == Unit::Donors {
         return pseudobulk::test_donors(analysis, store, progress).map(Some);
     }
     progress.begin("Fitting all genes", batches.all.len());
-    if store.unpacked_bytes() > options.memory {
-        return Err(too_large(
-            store.unpacked_bytes(),
-            "use fewer cells of each group",
-        ));
-    }
+    check_fits(store.unpacked_bytes(), "use fewer cells of each group")?;
     let mut genes = store.all_genes()?;
     let tested = batches.map(&mut genes, |_, batch, genes| {
         if test.scale() == Scale::Log {

@@ -1,5 +1,6 @@
 //! A matrix that has been read for markers, and can be asked more than one thing.
 
+use std::fmt;
 use std::sync::Mutex;
 
 use ndarray::Array2;
@@ -53,7 +54,8 @@ impl<'a> MarkerSearch<'a> {
         let mut cells = Cells::choose(source, design, options)?;
         let questions = Questions::new(&cells.groups, options)?;
         let chosen = Subset::new(source, |cell| cells.positions.binary_search(&cell).is_ok());
-        let store = Store::read(chosen, options.memory, progress)?;
+        let memory = usize::try_from(options.memory_limit.0).unwrap_or(usize::MAX);
+        let store = Store::read(chosen, memory, progress)?;
         cells.set_depths(&store.source, store.cell_totals(), options.normalization)?;
         Ok(Self {
             store,
@@ -123,11 +125,8 @@ impl<'a> MarkerSearch<'a> {
     }
 
     fn check(&self, test: &dyn BlockTest) -> Result<()> {
-        let needs_counts = test.scale() == Scale::Counts || test.unit() == Unit::Donors;
-        if needs_counts && self.store.source.scale() == Scale::Log {
-            return Err(Error::Design(
-                "this test needs counts, and the matrix holds log values; the Wilcoxon and t-tests take those".into(),
-            ));
+        if test.scale() == Scale::Counts || test.unit() == Unit::Donors {
+            self.store.source.scale().check_counts("this test")?;
         }
         if test.unit() == Unit::Donors && self.cells.donors.is_none() {
             return Err(Error::Design(
@@ -147,4 +146,12 @@ fn with_q_values(mut markers: Vec<Marker>, adjustment: Adjustment) -> Vec<Marker
         }
     }
     markers
+}
+
+impl fmt::Debug for MarkerSearch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MarkerSearch")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
 }

@@ -10,7 +10,6 @@ use std::f64::consts::LOG2_E;
 use ndarray::Array2;
 use sc_core::{Block, Labels, Scale};
 
-use super::check::check;
 use super::count_likelihood::{CountFamily, CountLikelihood, Histogram};
 use super::nodes::Nodes;
 use super::population::{Gene, Population, test_populations};
@@ -117,12 +116,12 @@ pub(crate) fn fit_genes(
     family: CountFamily,
 ) -> Result<Vec<Result<[f64; 3], Untestable>>> {
     let cells = genes.extent().cells.clone();
-    let groups = Labels::constant("all", depths.map_or(cells.end, <[f64]>::len));
+    let groups = Labels::constant("all", cells.end);
     let design = Design {
         depths,
         ..Design::new(&groups, &[])
     };
-    check(genes, &design)?;
+    design.check(genes)?;
     let members = cells.filter(|&row| depth(&design, row) > 0.0);
     let (population, _) = Population::new(&design, [members].into_iter())?;
     let model = CountModel::new(&population, &design);

@@ -1,6 +1,5 @@
 //! Tests that fit a model to each gene, and the machinery that they share.
 
-mod check;
 mod count_likelihood;
 mod count_regression;
 mod hurdle;

@@ -10,7 +10,6 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use sc_core::{Block, Lane};
 
-use super::check::check;
 use super::projection::Projection;
 use super::{ByContrast, Results};
 use crate::{Comparison, Design, Moments, Outcome, Result, Untestable, Verdict};
@@ -74,7 +73,7 @@ pub(super) fn test_populations(
     usable: &dyn Fn(usize) -> bool,
     test: &dyn Fn(&Population) -> Result<Results<Outcome>>,
 ) -> Result<Results<Outcome>> {
-    check(genes, design)?;
+    design.check(genes)?;
     let members = design.groups.members();
     let shape = (genes.n_lanes(), design.comparisons.len());
     let mut verdicts = Array2::from_elem(shape, Err(Untestable::TooFew));

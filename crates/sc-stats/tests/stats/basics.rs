@@ -1,5 +1,5 @@
 use ndarray::array;
-use sc_core::{CellSource, Counts, LogNormalized, LogP};
+use sc_core::{CellSource, Counts, LogNormalized, LogP, Silent};
 use sc_stats::{
     Adjustment, DEFAULT_PSEUDOCOUNT, Moments, Normalization, Normalized, Student, TwoGroupTest,
     Untestable, Welch, adjust, log2_fold_change, median, quantile, quantile_of_sorted,
@@ -106,13 +106,14 @@ fn each_normalization_scales_to_its_target() {
         ),
         (Normalization::None, None, [1.0, 1.0, 3.0]),
     ] {
-        let logs = Normalized::new(&counts, normalization, depths).unwrap();
+        let logs = Normalized::new(&counts, normalization, depths, &Silent).unwrap();
         assert_eq!(
             logs.gene_slice(0..1).unwrap().values(),
             expected.map(f64::ln_1p)
         );
     }
-    let logs = Normalized::new(&counts, Normalization::default(), Some(&[0.0; 4])).unwrap();
+    let logs =
+        Normalized::new(&counts, Normalization::default(), Some(&[0.0; 4]), &Silent).unwrap();
     assert!(
         logs.gene_slice(0..1)
             .unwrap_err()
@@ -124,6 +125,6 @@ fn each_normalization_scales_to_its_target() {
 #[test]
 fn trap_4_log_values_are_not_logged_again() {
     let logs = LogNormalized::new(array![[0.5, 2.0]]);
-    let normalized = Normalized::new(&logs, Normalization::default(), None).unwrap();
+    let normalized = Normalized::new(&logs, Normalization::default(), None, &Silent).unwrap();
     assert_eq!(normalized.gene_slice(0..2).unwrap().values(), [0.5, 2.0]);
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use sc_core::{CellSource, Progress, Seed};
+use sc_core::{CellSource, Progress, Seed, check_option};
 use sc_stats::{DonorSummary, SummaryOptions, Unit, summarize_donors};
 
 use super::{Finding, Method, Trial};
 use crate::expression::Analysis;
-use crate::{Cohort, Error, ExpressionOptions, Result, Study, Unfit};
+use crate::{Cohort, ExpressionOptions, Result, Study, Unfit};
 
 /// Runs methods on a study's donors, relabelled, thinned or split.
 ///
@@ -147,12 +147,12 @@ impl<'a> Auditor<'a> {
     pub(super) fn check_methods(&self, methods: &[&dyn Method]) -> Result<()> {
         methods.iter().try_for_each(|method| {
             let can_run = self.cells.is_some() || method.unit() == Unit::Donors;
-            Error::check_option(
+            Ok(check_option(
                 can_run,
                 "method",
                 method.name(),
                 "a test of donors, since summaries hold no cells",
-            )
+            )?)
         })
     }
 
@@ -169,7 +169,7 @@ impl<'a> Auditor<'a> {
 /// Refuses what cannot work before any count is read.
 fn check(study: &Study, options: &ExpressionOptions<'_>, fdr: f64) -> Result<()> {
     options.check()?;
-    Error::check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "between 0 and 1")?;
+    check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "between 0 and 1")?;
     let cohort = |group| study.cohort(group, |sample| sample.n_cells >= options.min_cells);
     study.require_cohort((0..study.groups().len()).map(cohort), options.min_cells)
 }

@@ -1,10 +1,10 @@
 //! Replication between disjoint sets of donors, under their true labels.
 
 use rand::seq::SliceRandom;
-use sc_core::{Generator, Progress, Seed};
+use sc_core::{Generator, Progress, Seed, check_option};
 
 use super::{Agreement, Agreements, Auditor, MOST_DRAWS, MatchedGene, Method, Reference, in_turns};
-use crate::{Cohort, Error, Result};
+use crate::{Cohort, Result};
 
 /// The most sizes of part at which growth is measured.
 const GROWTH_STEPS: usize = 4;
@@ -32,12 +32,12 @@ impl Default for PartOptions {
 
 impl PartOptions {
     pub(super) fn check(&self) -> Result<()> {
-        Error::check_option(
+        Ok(check_option(
             (2..=16).contains(&self.n_parts),
             "n_parts",
             self.n_parts,
             "from 2 to 16",
-        )
+        )?)
     }
 
     /// Pairs of parts of rising size, evenly spaced in the logarithm, up to the halves of `cohort`.

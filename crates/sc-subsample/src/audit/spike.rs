@@ -5,12 +5,12 @@
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use sc_core::{Progress, Seed};
+use sc_core::{Progress, Seed, check_option};
 use sc_stats::Unit;
 
 use super::{Auditor, Finding, Method, Recovery, Score, SplitOptions, Trial, in_turns};
 use crate::expression::Analysis;
-use crate::{Arm, Cohort, Error, Result};
+use crate::{Arm, Cohort, Result};
 
 /// The effects that are planted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +35,7 @@ impl Default for SpikeOptions {
 
 impl SpikeOptions {
     pub(super) fn check(&self) -> Result<()> {
-        Error::check_option(
+        check_option(
             self.share > 0.0 && self.share < 1.0,
             "share",
             self.share,
@@ -43,12 +43,12 @@ impl SpikeOptions {
         )?;
         let [least, most] = self.log2_fold_changes;
         let is_range = least > 0.0 && least <= most && most.is_finite();
-        Error::check_option(
+        Ok(check_option(
             is_range,
             "log2_fold_changes",
             format!("{least} to {most}"),
             "a range above 0",
-        )
+        )?)
     }
 }
 

@@ -63,8 +63,8 @@ impl Auditor<'_> {
         for batch in groups.chunks((SUMS_PER_PASS / (largest * self.n_genes())).max(1)) {
             // Other groups' cells matter only where they help to set the common depth.
             let source = match normalization.needs_all_depths() {
-                true => self.thinned(cells, groups, seed),
-                false => self.thinned(cells, batch, seed),
+                true => self.thinned(cells, groups, seed)?,
+                false => self.thinned(cells, batch, seed)?,
             };
             let samples: Vec<&Sample> = batch
                 .iter()
@@ -88,7 +88,7 @@ impl Auditor<'_> {
         cells: &'s dyn CellSource,
         groups: &'s [Spiked],
         seed: Seed,
-    ) -> impl CellSource + 's {
+    ) -> Result<impl CellSource + 's> {
         let mut kept = vec![None; self.study.samples().len()];
         for spiked in groups {
             for sample in spiked.cohort.samples() {
@@ -100,7 +100,7 @@ impl Auditor<'_> {
             let kept = cell_samples.code(cell).and_then(|sample| kept[sample]);
             kept.map_or(1.0, |kept| kept[gene].into())
         };
-        Thinned::new(cells, keep, seed)
+        Ok(Thinned::new(cells, keep, seed)?)
     }
 
     /// Labels each cell with its sample's position in `samples`.
@@ -182,7 +182,7 @@ mod tests {
                 .unwrap()
                 .remove(0)
         };
-        let of_cells = sum(&Thinned::new(&counts, |_, _| 0.4, Seed(1)));
+        let of_cells = sum(&Thinned::new(&counts, |_, _| 0.4, Seed(1)).unwrap());
         let of_sums = thin_summary(&sum(&counts), &[0.4; 500], false, &mut Seed(2).generator());
         let totals = |summary: &DonorSummary| {
             let squares: u64 = (0..500).map(|gene| summary.squared_count(gene)).sum();

@@ -1,10 +1,10 @@
 //! The number of cells of each type in each sample.
 
 use ndarray::{Array2, ArrayView2};
-use sc_core::Labels;
+use sc_core::{Labels, check_option};
 
 use super::CountTable;
-use crate::{Arm, Cohort, Error, Result, Study};
+use crate::{Arm, Cohort, Result, Study};
 
 /// More types than this cannot be meant: the column must name cells or hold a measurement.
 const MOST_TYPES: usize = 10_000;
@@ -38,7 +38,7 @@ impl CellCounts {
         check_types(cell_types.len())?;
         sc_core::Error::check_length("columns of cell counts", counts.ncols(), cell_types.len())?;
         let most = counts.iter().copied().max().unwrap_or(0);
-        Error::check_option(
+        check_option(
             most <= MOST_CELLS,
             "a count of cells",
             most,
@@ -70,7 +70,7 @@ impl CellCounts {
         check_types(cell_types.n_levels())?;
         let cell_types = &crate::study::order::by_name(cell_types);
         let size = samples.n_levels() * cell_types.n_levels();
-        Error::check_option(
+        check_option(
             size <= MOST_ENTRIES,
             "samples times cell types",
             size,
@@ -138,10 +138,10 @@ impl CellCounts {
 }
 
 pub(super) fn check_types(n_types: usize) -> Result<()> {
-    Error::check_option(
+    Ok(check_option(
         n_types <= MOST_TYPES,
         "the number of cell types",
         n_types,
         "at most 10,000",
-    )
+    )?)
 }

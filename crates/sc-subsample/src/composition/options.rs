@@ -1,9 +1,9 @@
 //! The choices of an analysis of composition.
 
-use sc_core::Seed;
+use sc_core::{Seed, check_option};
 
+use crate::Result;
 use crate::framework::PlanOptions;
-use crate::{Error, Result};
 
 /// The test that is run on each subsample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,14 +53,14 @@ impl Default for CompositionOptions {
 
 impl CompositionOptions {
     pub(super) fn check(&self) -> Result<()> {
-        Error::check_option(
+        check_option(
             self.min_cells >= 1,
             "min_cells",
             self.min_cells,
             "at least 1",
         )?;
         let plan = self.plan(1);
-        Error::check_option(
+        check_option(
             plan.permutations >= 20,
             "permutations",
             plan.permutations,

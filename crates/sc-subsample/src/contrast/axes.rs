@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
-use sc_core::Progress;
+use sc_core::{Progress, check_option};
 use sc_linalg::symmetric_eigen;
 use sc_stats::median;
 
@@ -208,7 +208,7 @@ pub fn variance_ratios(scores: ArrayView2<'_, f64>, study: &Study) -> Result<Vec
 fn summarize(coordinates: ArrayView2<'_, f64>, study: &Study) -> Result<Vec<Scatter>> {
     let (n_cells, n_dimensions) = coordinates.dim();
     sc_core::Error::check_length("rows of coordinates", n_cells, study.cell_samples().len())?;
-    Error::check_option(
+    check_option(
         n_dimensions <= MOST_DIMENSIONS,
         "the number of dimensions",
         n_dimensions,

@@ -104,7 +104,7 @@ pub fn contrast(
     )?;
     // A design that cannot work is refused before any count is read.
     let (cohort, _) = axes::arrange(study, &options.axes)?;
-    let normalized = Normalized::new(source, options.normalization, options.depths)?;
+    let normalized = Normalized::new(source, options.normalization, options.depths, progress)?;
     // Other cells must be scaled to these cells' total, not to their own median.
     let total = match normalized.depths() {
         Some(_) => normalized.target(),

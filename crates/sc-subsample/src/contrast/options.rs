@@ -1,10 +1,10 @@
 //! The choices of a search for contrastive axes.
 
-use sc_core::Seed;
+use sc_core::{Seed, check_option};
 use sc_stats::Normalization;
 
+use crate::Result;
 use crate::framework::PlanOptions;
-use crate::{Error, Result};
 
 /// The search takes time in the square of the dimensions, and gains nothing from this many.
 pub(super) const MOST_DIMENSIONS: usize = 200;
@@ -43,7 +43,7 @@ impl Default for ContrastOptions<'_> {
 impl ContrastOptions<'_> {
     pub(super) fn check(&self) -> Result<()> {
         let n = self.n_principal_components;
-        Error::check_option(
+        check_option(
             (1..=MOST_DIMENSIONS).contains(&n),
             "n_principal_components",
             n,
@@ -101,21 +101,21 @@ impl AxesOptions {
             splits,
             ..
         } = *self;
-        Error::check_option((1..=50).contains(&n_axes), "n_axes", n_axes, "from 1 to 50")?;
-        Error::check_option(min_cells >= 2, "min_cells", min_cells, "at least 2")?;
-        Error::check_option(
+        check_option((1..=50).contains(&n_axes), "n_axes", n_axes, "from 1 to 50")?;
+        check_option(min_cells >= 2, "min_cells", min_cells, "at least 2")?;
+        check_option(
             (1e-6..=1e3).contains(&ridge),
             "ridge",
             ridge,
             "from 1e-6 to 1,000",
         )?;
-        Error::check_option(
+        check_option(
             (0.0..=1e6).contains(&alpha),
             "alpha",
             alpha,
             "from 0 to 1e6",
         )?;
-        Error::check_option(splits <= 200, "splits", splits, "at most 200")?;
+        check_option(splits <= 200, "splits", splits, "at most 200")?;
         self.plan(1).check()
     }
 

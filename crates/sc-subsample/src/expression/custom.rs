@@ -6,7 +6,9 @@
 
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
-use sc_core::{Block, CellSource, Counts, Extent, Labels, Layout, Scale, Seed, Subset, Thinned};
+use sc_core::{
+    Block, CellSource, Counts, Extent, Labels, Layout, Scale, Seed, Silent, Subset, Thinned,
+};
 use sc_stats::{BlockTest, Comparison, Design, Normalization, Normalized, Unit, Verdict, tail};
 
 use crate::framework::{InnerTest, Labelling, Lanes, Null, Plan, Tally, WIDTH};
@@ -98,8 +100,10 @@ impl<'a> Custom<'a> {
         let span = genes[0]..genes[genes.len() - 1] + 1;
         let slice = match self.test.scale() {
             Scale::Counts => counts.gene_slice(span.clone())?,
-            Scale::Log => Normalized::new(counts, self.normalization, Some(&self.rows.depths))?
-                .gene_slice(span.clone())?,
+            Scale::Log => {
+                Normalized::new(counts, self.normalization, Some(&self.rows.depths), &Silent)?
+                    .gene_slice(span.clone())?
+            }
         };
         let mut block = Block::default();
         block.fill(
@@ -196,7 +200,7 @@ impl<'a> Rows<'a> {
             )?,
             depths: match cells.depths {
                 Some(depths) => subset.cells().iter().map(|&cell| depths[cell]).collect(),
-                None => subset.cell_totals()?,
+                None => subset.cell_totals(&Silent)?,
             },
             counts: Box::new(subset),
         })
@@ -232,7 +236,7 @@ impl InnerTest for Custom<'_> {
             &*self.rows.counts,
             |row, gene| self.kept_share(row, gene),
             self.seed.named("null"),
-        );
+        )?;
         let permuted = self.block(&thinned, genes)?;
 
         for (at, verdict) in self.test_observed(&observed)?.iter().enumerate() {

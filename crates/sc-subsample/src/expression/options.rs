@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use sc_core::Seed;
+use sc_core::{Seed, check_option};
 use sc_stats::{BlockTest, Normalization, SummaryOptions};
 
+use crate::Result;
 use crate::framework::PlanOptions;
-use crate::{Error, Result};
 
 /// The test that is run on each subsample.
 #[derive(Clone, Copy, Default)]
@@ -81,27 +81,27 @@ impl Default for ExpressionOptions<'_> {
 
 impl<'a> ExpressionOptions<'a> {
     pub(crate) fn check(&self) -> Result<()> {
-        Error::check_option(
+        check_option(
             self.min_cells >= 1,
             "min_cells",
             self.min_cells,
             "at least 1",
         )?;
-        Error::check_option(
+        check_option(
             self.min_mean_count >= 0.0,
             "min_mean_count",
             self.min_mean_count,
             "at least 0",
         )?;
         let floor = self.quantile_floor();
-        Error::check_option(
+        check_option(
             (0.0..=1.0).contains(&floor),
             "quantile_floor",
             floor,
             "from 0 to 1",
         )?;
         let permutations = self.permutations.unwrap_or(100);
-        Error::check_option(
+        check_option(
             permutations >= 20,
             "permutations",
             permutations,

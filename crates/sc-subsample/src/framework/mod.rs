@@ -23,7 +23,7 @@ mod plan;
 mod tally;
 
 use rayon::prelude::*;
-use sc_core::{LogP, Progress};
+use sc_core::{LogP, Progress, check_option};
 use sc_stats::Untestable;
 
 pub use calibrate::Null;
@@ -32,7 +32,7 @@ pub use lanes::{Lanes, WIDTH};
 pub use plan::{Labelling, Plan, PlanOptions, Subsample};
 pub use tally::Tally;
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// A test that can be run on every subsample of every labelling.
 ///
@@ -88,7 +88,7 @@ pub fn subsample(
     quantile_floor: f64,
     progress: &dyn Progress,
 ) -> Result<Vec<Result<Subsampled, Untestable>>> {
-    Error::check_option(
+    check_option(
         (0.0..=1.0).contains(&quantile_floor),
         "quantile floor",
         quantile_floor,

@@ -9,9 +9,9 @@ use std::collections::HashSet;
 use ndarray::Array1;
 use rand::RngExt;
 use rand::seq::{SliceRandom, index};
-use sc_core::{Generator, Seed};
+use sc_core::{Generator, Seed, check_option};
 
-use crate::{Arm, Cohort, Error, Result};
+use crate::{Arm, Cohort, Result};
 
 /// Subsamples and permutations beyond these add nothing but time and memory.
 const MOST_SUBSAMPLES: usize = 2_000;
@@ -79,24 +79,24 @@ impl PlanOptions {
             permutations,
             ..
         } = *self;
-        Error::check_option(
+        check_option(
             (1..=MOST_SUBSAMPLES).contains(&subsamples),
             "subsamples",
             subsamples,
             "from 1 to 2,000",
         )?;
-        Error::check_option(
+        check_option(
             permutations <= MOST_PERMUTATIONS,
             "permutations",
             permutations,
             "at most 100,000",
         )?;
-        Error::check_option(
+        Ok(check_option(
             fraction > 0.0 && fraction <= 1.0,
             "fraction",
             fraction,
             "above 0 and at most 1",
-        )
+        )?)
     }
 }
 

@@ -1,10 +1,10 @@
 //! The covariates of cells, as those of samples.
 
-use sc_core::{Annotations, Labels};
+use sc_core::{Annotations, check_option};
 use sc_stats::{Covariate, CovariateKind, CovariateValues};
 
 use super::order;
-use crate::{Error, Result};
+use crate::Result;
 
 /// More terms than this cannot be meant: a categorical covariate must be an identifier or a measurement.
 const MOST_TERMS: usize = 500;
@@ -23,9 +23,9 @@ pub struct CovariateInfo {
 pub(super) fn read(cells: &Annotations, covariates: &[Covariate]) -> Result<Vec<CovariateValues>> {
     let read = |covariate: &Covariate| {
         let values = match covariate.read(cells)? {
-            CovariateValues::Categorical(labels) => CovariateValues::Categorical(order::by_name(
-                &Labels::from_optional_names(labels.names()),
-            )),
+            CovariateValues::Categorical(labels) => {
+                CovariateValues::Categorical(order::by_name(&labels.without_unused()))
+            }
             numeric => numeric,
         };
         let found = format!(
@@ -33,7 +33,7 @@ pub(super) fn read(cells: &Annotations, covariates: &[Covariate]) -> Result<Vec<
             covariate.column,
             values.n_terms() + 1
         );
-        Error::check_option(
+        check_option(
             values.n_terms() < MOST_TERMS,
             "covariate",
             found,

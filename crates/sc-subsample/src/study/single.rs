@@ -1,17 +1,19 @@
 //! What analyses of a whole study, not split into groups, ask of it.
 
+use sc_core::check_option;
+
 use super::{Cohort, Sample, Study};
-use crate::{Error, Result};
+use crate::Result;
 
 impl Study {
     pub(crate) fn require_one_group(&self) -> Result<()> {
         let n_groups = self.groups().len();
-        Error::check_option(
+        Ok(check_option(
             n_groups == 1,
             "the number of groups",
             n_groups,
             "1; make the study without `by`",
-        )
+        )?)
     }
 
     /// Arranges the samples that have `min_cells`, or refuses the study and shows its design.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sc_core::{Annotations, Column, Labels};
+use sc_core::{Annotations, Column};
 use sc_io::DataFile;
 
 use super::{DatasetOptions, Join, Result, filter, join};
@@ -44,21 +44,8 @@ fn select(cells: &Annotations, kept: &[bool]) -> Result<Annotations> {
     let mut selected = cells.select(&rows);
     for (name, column) in cells.columns() {
         if let Column::Labels(labels) = column {
-            selected.insert(name, Column::Labels(without_unused(&labels.select(&rows))?))?;
+            selected.insert(name, Column::Labels(labels.select(&rows).without_unused()))?;
         }
     }
     Ok(selected)
-}
-
-/// The same labels in the same order, less the levels that no item has.
-pub(super) fn without_unused(labels: &Labels) -> Result<Labels> {
-    let (mut levels, mut new_codes) = (Vec::new(), Vec::new());
-    for (level, count) in labels.levels().iter().zip(labels.counts()) {
-        new_codes.push(levels.len());
-        if count > 0 {
-            levels.push(level.clone());
-        }
-    }
-    let codes = labels.codes().map(|code| code.map(|code| new_codes[code]));
-    Ok(Labels::from_codes(levels, codes)?)
 }

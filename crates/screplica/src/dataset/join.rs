@@ -268,7 +268,7 @@ fn spread(column: &Column, rows: &[Option<usize>]) -> Result<Column> {
         Column::Labels(labels) => {
             let codes = rows.iter().map(|&row| labels.code(row?));
             let labels = Labels::from_codes(labels.levels().to_vec(), codes)?;
-            Column::Labels(super::cells::without_unused(&labels)?)
+            Column::Labels(labels.without_unused())
         }
         Column::Integers(values) => Column::Integers(pick(values, rows)),
         Column::Numbers(values) => Column::Numbers(pick(values, rows)),

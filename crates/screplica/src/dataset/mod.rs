@@ -93,7 +93,7 @@ pub struct Provenance {
 /// let dataset = Dataset::open(&path, &options)?;
 /// assert_eq!(dataset.cells().ids(), ["c2"]);
 /// assert_eq!(dataset.genes(), ["TBCE", "TBCE-1"]);
-/// assert_eq!(dataset.cell_totals()?, [7.0]);
+/// assert_eq!(dataset.cell_totals(&Silent)?, [7.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Dataset {

@@ -150,12 +150,9 @@ fn write_cells(path: &Path, cells: &Cells<'_>, types: Option<&sc_core::Labels>) 
     check_unique(cells.ids)?;
     let mut table = Annotations::new(cells.ids.to_vec());
     for (name, labels) in [("batch", Some(cells.batches)), ("cell_type", types)] {
-        // Categories without cells trip many tools, so the labels are coded afresh.
+        // Categories without cells trip many tools.
         if let Some(labels) = labels {
-            table.insert(
-                name,
-                Column::Labels(sc_core::Labels::from_optional_names(labels.names())),
-            )?;
+            table.insert(name, Column::Labels(labels.without_unused()))?;
         }
     }
     let options = WriteOptions {

@@ -37,7 +37,7 @@ fn results_join_the_cells_in_use_and_displace_no_label() {
     assert_eq!(names, ["screplica_cluster", "CD4_CD8"]);
 
     let copy = Dataset::open(&path, &DatasetOptions::default()).unwrap();
-    assert_eq!(copy.cell_totals().unwrap(), [2.0, 6.0]);
+    assert_eq!(copy.cell_totals(&Silent).unwrap(), [2.0, 6.0]);
     assert_eq!(copy.cells().labels("cluster").unwrap().levels(), ["x", "z"]);
     assert_eq!(copy.cells().column("screplica_cluster").unwrap(), &new);
 

@@ -1,5 +1,5 @@
 use screplica::dataset::Result;
-use screplica::{Annotations, CellSource, Dataset, DatasetOptions};
+use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Silent};
 use tempfile::TempDir;
 
 use crate::support::{refusal, table, write_study};
@@ -149,7 +149,7 @@ fn filters_allow_any_value_of_a_column_and_demand_every_column() {
     )
     .unwrap();
     assert_eq!(dataset.cells().ids(), ["a", "c"]);
-    assert_eq!(dataset.cell_totals().unwrap(), [1.0, 3.0]);
+    assert_eq!(dataset.cell_totals(&Silent).unwrap(), [1.0, 3.0]);
     assert_eq!(dataset.cells().labels("type").unwrap().levels(), ["T"]);
     assert_eq!(dataset.provenance().n_filtered_out, 2);
 

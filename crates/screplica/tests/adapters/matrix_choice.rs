@@ -1,5 +1,5 @@
 use screplica::dataset::Result;
-use screplica::{CellSource, Dataset, DatasetOptions, Scale};
+use screplica::{CellSource, Dataset, DatasetOptions, Scale, Silent};
 
 use crate::support::{fixture, refusal};
 
@@ -25,7 +25,7 @@ fn trap_4_counts_are_found_wherever_one_matrix_holds_them() {
             assert_eq!(dataset.provenance().matrix, matrix);
             assert_eq!(dataset.genes().len(), 10);
             assert_eq!(
-                dataset.cell_totals().unwrap(),
+                dataset.cell_totals(&Silent).unwrap(),
                 dataset.depths("total").unwrap()
             );
         }
@@ -55,7 +55,8 @@ fn trap_4_logs_are_accepted_as_natural_logs_on_request() {
     let natural = open("rival_counts", Some("X"), true).unwrap();
     let base_two = open("no_counts", None, true).unwrap();
     assert_eq!([natural.scale(), base_two.scale()], [Scale::Log; 2]);
-    let [natural, base_two] = [natural, base_two].map(|dataset| dataset.cell_totals().unwrap());
+    let [natural, base_two] =
+        [natural, base_two].map(|dataset| dataset.cell_totals(&Silent).unwrap());
     assert!(
         natural
             .iter()
@@ -69,7 +70,7 @@ fn trap_10_one_bad_value_among_counts_is_refused_by_cell_and_gene() {
     for (layer, value) in [("nan", "NaN"), ("negative", "-1")] {
         let dataset = open("counts_in_x", Some(layer), true).unwrap();
         let expected = format!("cell `cell3`, gene `gene7` holds {value}; counts must be");
-        assert!(refusal(dataset.cell_totals()).starts_with(&expected));
+        assert!(refusal(dataset.cell_totals(&Silent)).starts_with(&expected));
     }
 }
 

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use sc_core::{Block, CellSource, Layout, Progress, Scale};
+use sc_core::{Block, CellSource, Progress, Scale};
 
 use super::tile::{BAND, MOST_CELLS, Part, Tile};
 use crate::Result;
@@ -34,7 +34,7 @@ impl Census {
         });
         let lock = || census.lock().expect("no holder panics");
         source.scan("Reading cells", progress, &|_, block| {
-            let totals = cell_totals(block);
+            let totals = block.cell_totals();
             add(
                 &mut lock().cell_totals[block.extent().cells.clone()],
                 totals,
@@ -111,20 +111,4 @@ fn in_order(mut tiles: Vec<Tile>) -> Vec<Tile> {
 
 fn add<T: std::ops::AddAssign>(sums: &mut [T], terms: impl IntoIterator<Item = T>) {
     sums.iter_mut().zip(terms).for_each(|(sum, x)| *sum += x);
-}
-
-/// Sums of counts are exact in any order, so they can use vector instructions and ignore threads.
-fn cell_totals(block: &Block) -> Vec<f64> {
-    let cells = &block.extent().cells;
-    if block.layout() == Layout::ByGene {
-        let mut totals = vec![0.0; cells.len()];
-        block.for_each(|cell, _, x| totals[cell - cells.start] += x);
-        return totals;
-    }
-    let sum = |values: &[f64]| {
-        let (chunks, rest) = values.as_chunks::<8>();
-        let add = |sums: [f64; 8], chunk: &[f64; 8]| std::array::from_fn(|i| sums[i] + chunk[i]);
-        chunks.iter().fold([0.0; 8], add).iter().chain(rest).sum()
-    };
-    block.lanes().map(|lane| sum(lane.values)).collect()
 }

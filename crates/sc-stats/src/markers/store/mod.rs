@@ -33,8 +33,7 @@ pub(super) struct Store<'a> {
 impl<'a> Store<'a> {
     /// Makes the first pass.
     pub fn read(source: Subset<'a>, memory: usize, progress: &dyn Progress) -> Result<Self> {
-        let is_cut_by_gene =
-            source.n_blocks() > 0 && source.extent(0).genes.len() < source.n_genes();
+        let is_cut_by_gene = source.is_cut_by_gene();
         Ok(Self {
             census: Census::take(&source, (!is_cut_by_gene).then_some(memory), progress)?,
             source,

@@ -1,7 +1,7 @@
 //! However the matrix is stored and packed, the tests see the same values.
 
 use ndarray::{Array2, Axis};
-use sc_core::{CellSource, Counts, Labels, LogNormalized, Silent};
+use sc_core::{CellSource, Counts, Labels, LogNormalized, MemoryLimit, Silent};
 use sc_stats::markers::{Marker, MarkerDesign, MarkerOptions, MarkerSearch, find_markers};
 use sc_stats::{BlockTest, Hurdle, TwoGroupTest, Welch, Wilcoxon};
 use sprs::CsMat;
@@ -17,7 +17,7 @@ fn results(
     (n_threads, memory): (usize, usize),
 ) -> (Vec<Marker>, Array2<f32>) {
     let options = MarkerOptions {
-        memory,
+        memory_limit: MemoryLimit(memory as u64),
         ..unscaled()
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(n_threads);
@@ -79,7 +79,7 @@ fn log_values_keep_their_precision() {
 fn a_test_of_all_genes_at_once_is_refused_if_they_do_not_fit() {
     let (counts, groups) = planted(3000, 50, 2);
     let options = MarkerOptions {
-        memory: 200_000,
+        memory_limit: MemoryLimit(200_000),
         ..unscaled()
     };
     let design = MarkerDesign::new(&groups);

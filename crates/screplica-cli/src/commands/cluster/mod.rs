@@ -158,7 +158,7 @@ fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Embedding> {
     let batches = batches.transpose()?;
     let mut depths = args.depth.read(dataset, run)?;
     if dataset.scale() == Scale::Counts && depths.is_none() {
-        depths = Some(dataset.cell_totals()?);
+        depths = Some(dataset.cell_totals(run.progress())?);
     }
     let n_empty = depths.iter().flatten().filter(|&&x| x == 0.0).count();
     if n_empty > 0 {

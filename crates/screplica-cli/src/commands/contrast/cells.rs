@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use ndarray::ArrayView2;
 use screplica::stats::{Moments, Normalization, Normalized};
 use screplica::subsample::{Arm, Sample, Study};
-use screplica::{CellSource, Subset};
+use screplica::{CellSource, Silent, Subset};
 
 use super::tables::{Placed, axis_name};
 use crate::error::Result;
@@ -60,7 +60,7 @@ impl<'a> PlottedCells<'a> {
         let mut is_wanted = vec![false; subset.n_genes()];
         values.keys().for_each(|&gene| is_wanted[gene] = true);
         let values = Mutex::new(values);
-        Normalized::new(&subset, scaling, Some(&depths))?.scan(
+        Normalized::new(&subset, scaling, Some(&depths), &Silent)?.scan(
             "Reading genes to plot",
             run.progress(),
             &|_, block| {

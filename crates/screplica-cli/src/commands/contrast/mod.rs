@@ -139,7 +139,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
 fn depths(args: &Args, run: &mut Run, dataset: &Dataset) -> Result<Vec<f64>> {
     match args.depth.read(dataset, run)? {
         Some(depths) => Ok(depths),
-        None => Ok(dataset.cell_totals()?),
+        None => Ok(dataset.cell_totals(run.progress())?),
     }
 }
 

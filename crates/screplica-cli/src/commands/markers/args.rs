@@ -1,6 +1,7 @@
 //! The arguments of `markers`, and what they mean to the library.
 
 use clap::ValueEnum;
+use screplica::MemoryLimit;
 use screplica::stats::markers::{Direction, GroupSizes, MarkerOptions, Versus};
 use screplica::stats::{self, Adjustment, BlockTest, DEFAULT_PSEUDOCOUNT, DetectionTest};
 
@@ -256,7 +257,7 @@ impl Args {
             pseudocount: self.pseudocount,
             min_detected: self.min_detected,
             min_log2_fold_change: self.min_log2_fold_change,
-            memory: (self.memory * f64::from(1 << 30)) as usize,
+            memory_limit: MemoryLimit((self.memory * f64::from(1 << 30)) as u64),
             ..MarkerOptions::default()
         }
     }

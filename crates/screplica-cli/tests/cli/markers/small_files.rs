@@ -45,7 +45,7 @@ fn trap_4_log_values_give_the_table_of_their_counts_but_no_count_test() {
         );
     }
     let message = of_logs.fail(1, "markers cells.h5ad --group group --test poisson");
-    assert!(message.contains("needs counts"), "{message}");
+    assert!(message.contains("needs raw counts"), "{message}");
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! Guessing from their names which columns hold donors, conditions, cell types and depths.
 
-use sc_core::{Annotations, CellSource, Column, Labels};
+use sc_core::{Annotations, CellSource, Column, Labels, Silent};
 
 use super::InspectOptions;
-use crate::dataset::cells::without_unused;
 use crate::dataset::{Dataset, Result};
 
 // The likeliest come first. Case, punctuation and a final `id` are ignored.
@@ -47,7 +46,7 @@ pub(super) fn assign(cells: &Annotations, options: &InspectOptions) -> Result<[O
         *role = Some(Role {
             column: column.to_owned(),
             is_guess: given.is_none(),
-            labels: without_unused(&cells.labels(column)?)?,
+            labels: cells.labels(column)?.without_unused(),
         });
     }
     Ok(roles)
@@ -88,6 +87,6 @@ pub(super) fn panel_depth(dataset: &Dataset) -> Result<Option<String>> {
         return Ok(None);
     };
     let depth: f64 = dataset.depths(column).iter().flatten().sum();
-    let held: f64 = dataset.cell_totals()?.iter().sum();
+    let held: f64 = dataset.cell_totals(&Silent)?.iter().sum();
     Ok((depth > 2.0 * held).then(|| column.to_owned()))
 }
