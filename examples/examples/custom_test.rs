@@ -89,7 +89,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     )?;
     println!(
         "Markers of the first type: {}",
-        markers.called(0, 0.05).len()
+        markers.discoveries(0, 0.05).len()
     );
     Ok(())
 }

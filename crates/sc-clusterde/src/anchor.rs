@@ -8,7 +8,7 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 use sc_core::CellSource;
-use sc_stats::{Embedding, Normalization};
+use sc_stats::{Normalization, PrincipalComponents};
 
 use crate::population::Gene;
 use crate::{Population, Result};
@@ -67,18 +67,19 @@ impl Anchor {
     ///
     /// # Errors
     /// If the null has other cells or more genes than the real population.
-    pub fn split(&self, null: &Embedding) -> Result<Vec<bool>> {
+    pub fn split(&self, null: &PrincipalComponents) -> Result<Vec<bool>> {
         let n_cells = self.batches.iter().map(|(cells, _)| cells.len()).sum();
         sc_core::Error::check_length("cells of the null", null.scores.nrows(), n_cells)?;
-        let n_genes = null
-            .genes
-            .last()
-            .map_or(0, |last| last + 1)
-            .max(self.direction.len());
-        sc_core::Error::check_length("genes of the null", n_genes, self.direction.len())?;
-        let direction = Array1::from_iter(null.genes.iter().map(|&gene| self.direction[gene]))
-            / ndarray::aview1(&null.scales);
-        let positions = null.scores.dot(&direction.dot(&null.loadings));
+        let genes = &null.model.genes;
+        let needed = genes.last().map_or(0, |last| last.position + 1);
+        let n_genes = self.direction.len();
+        sc_core::Error::check_length("genes of the null", needed.max(n_genes), n_genes)?;
+        let direction = Array1::from_iter(
+            genes
+                .iter()
+                .map(|gene| self.direction[gene.position] / gene.scale),
+        );
+        let positions = null.scores.dot(&direction.dot(&null.model.loadings));
         let mut in_group = vec![false; n_cells];
         for (cells, n_in_group) in &self.batches {
             let mut cells = cells.clone();

@@ -2,7 +2,7 @@
 
 use sc_cluster::nearest_clusters;
 use sc_core::{CellSource, Labels, Progress, Subset, check_option};
-use sc_stats::{EmbeddingOptions, Normalization, Normalized, principal_components};
+use sc_stats::{Normalization, Normalized, PrincipalComponentsOptions, principal_components};
 
 use crate::result::sizes;
 use crate::{ClusterDeOptions, Error, FEWEST_CELLS, Population, Result, Split, Support, procedure};
@@ -154,7 +154,7 @@ impl<'a> Cells<'a> {
         }
         let subset = Subset::new(self.source, |cell| labels.code(cell).is_some());
         let (depths, batches) = self.depths_and_batches(subset.cells());
-        let options = EmbeddingOptions {
+        let options = PrincipalComponentsOptions {
             n_components: COMPONENTS.max(self.options.n_components),
             depths: Some(&depths),
             batches: batches.as_ref(),

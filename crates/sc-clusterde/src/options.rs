@@ -2,7 +2,7 @@
 
 use sc_cluster::{Clusterer, Leiden};
 use sc_core::{CellSource, Labels, Seed, check_option};
-use sc_stats::{BlockTest, EmbeddingOptions, Normalization, Unit, Wilcoxon};
+use sc_stats::{BlockTest, Normalization, PrincipalComponentsOptions, Unit, Wilcoxon};
 
 use crate::{NullOptions, Result, VoteOptions};
 
@@ -107,15 +107,16 @@ impl ClusterDeOptions<'_> {
     }
 
     /// How real and null cells are embedded, for [`Population::embed`](crate::Population::embed).
-    pub fn embedding(&self) -> EmbeddingOptions<'static> {
-        EmbeddingOptions {
+    pub fn embedding(&self) -> PrincipalComponentsOptions<'static> {
+        PrincipalComponentsOptions {
             n_genes: self.n_genes,
             n_components: self.n_components,
             weighted: self.weighted,
             normalization: self.normalization,
             // Components that stand out of the noise are exact long before those within it settle.
             tolerance: 0.05,
-            ..EmbeddingOptions::default()
+            seed: self.seed,
+            ..PrincipalComponentsOptions::default()
         }
     }
 

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use sc_core::{Block, CellSource, Extent, Labels, Layout, Scale, Silent, check_option};
-use sc_stats::{Embedding, EmbeddingOptions, Normalization, Normalized, principal_components};
+use sc_stats::{
+    Normalization, Normalized, PrincipalComponents, PrincipalComponentsOptions,
+    principal_components,
+};
 
 use crate::Result;
 
@@ -89,8 +92,8 @@ impl Population {
     ///
     /// # Errors
     /// If an option is out of range or no gene varies.
-    pub fn embed(&self, options: &EmbeddingOptions<'_>) -> Result<Embedding> {
-        let options = EmbeddingOptions {
+    pub fn embed(&self, options: &PrincipalComponentsOptions<'_>) -> Result<PrincipalComponents> {
+        let options = PrincipalComponentsOptions {
             depths: Some(&self.depths),
             batches: Some(&self.batches),
             ..*options

@@ -3,7 +3,9 @@
 use ndarray::{Array2, ArrayView2};
 use sc_cluster::{Graph, Leiden, NeighborOptions, Weights, nearest_neighbors};
 use sc_core::{CellSource, Labels, Progress, Seed, Silent, check_option};
-use sc_stats::{Embedding, EmbeddingOptions, Normalization, principal_components};
+use sc_stats::{
+    Normalization, PrincipalComponents, PrincipalComponentsOptions, principal_components,
+};
 
 use crate::Result;
 
@@ -81,28 +83,23 @@ impl Default for Pipeline {
 }
 
 impl Pipeline {
-    pub(crate) fn embedding_options<'a>(&self, depths: Option<&'a [f64]>) -> EmbeddingOptions<'a> {
-        EmbeddingOptions {
+    pub(crate) fn embed(
+        &self,
+        source: &dyn CellSource,
+        depths: Option<&[f64]>,
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<PrincipalComponents> {
+        let options = PrincipalComponentsOptions {
             n_genes: self.n_genes,
             n_components: self.n_components,
             normalization: self.normalization,
             depths,
             tolerance: 1e-3,
+            seed,
             ..Default::default()
-        }
-    }
-
-    pub(crate) fn embed(
-        &self,
-        source: &dyn CellSource,
-        depths: Option<&[f64]>,
-        progress: &dyn Progress,
-    ) -> Result<Embedding> {
-        Ok(principal_components(
-            source,
-            &self.embedding_options(depths),
-            progress,
-        )?)
+        };
+        Ok(principal_components(source, &options, progress)?)
     }
 
     pub(crate) fn neighbors(&self) -> NeighborOptions {

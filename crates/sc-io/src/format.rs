@@ -9,7 +9,7 @@ use sc_core::Annotations;
 
 use crate::error::{Attempt, Problem};
 use crate::frame::Frame;
-use crate::matrix::{Blocks, LeftOut};
+use crate::matrix::{Blocks, LeftOutFeatures};
 use crate::text::Text;
 use crate::tree::Dataset;
 use crate::{ReadOptions, anndata, archive, delimited, hdf5, loom, tenx};
@@ -36,7 +36,7 @@ pub(crate) trait Format: Send + Sync {
 pub(crate) struct Matrix {
     pub genes: Annotations,
     pub blocks: Arc<dyn Blocks>,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<LeftOutFeatures>,
 }
 
 impl Matrix {

@@ -47,5 +47,5 @@ pub use combine::{SharedGenes, stack_tables};
 pub use data_file::{DataFile, ReadOptions, Rows, Sample};
 pub use error::{Error, Result};
 pub use frame::SkippedColumn;
-pub use matrix::{FileMatrix, LeftOut, Storage};
+pub use matrix::{FileMatrix, LeftOutFeatures, Storage};
 pub use table::read_table;

@@ -1,6 +1,6 @@
 //! The Cholesky factorisation `A = L Lᵀ` of a positive definite matrix, in O(n³) time.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, s};
 
 use crate::error::check_square;
 use crate::{Error, Result, backend, matmul};
@@ -20,7 +20,7 @@ pub struct Cholesky {
 ///
 /// let factor = sc_linalg::cholesky(array![[4.0, 2.0], [2.0, 2.0]].view())?;
 /// assert_eq!(factor.lower(), array![[2.0, 0.0], [1.0, 1.0]]);
-/// assert_eq!(factor.solve_vector(array![8.0, 6.0].view()), array![1.0, 2.0]);
+/// assert_eq!(factor.solve(array![[8.0], [6.0]].view()), array![[1.0], [2.0]]);
 /// # Ok::<(), sc_linalg::Error>(())
 /// ```
 ///
@@ -54,11 +54,6 @@ impl Cholesky {
         self.solve_upper(self.solve_lower(right).view())
     }
 
-    /// `A⁻¹ right`, for one vector.
-    pub fn solve_vector(&self, right: ArrayView1<'_, f64>) -> Array1<f64> {
-        self.solve(right.insert_axis(Axis(1))).remove_axis(Axis(1))
-    }
-
     /// `L⁻¹ right`, which whitens columns whose covariance is `A`.
     pub fn solve_lower(&self, right: ArrayView2<'_, f64>) -> Array2<f64> {
         let mut solution = right.as_standard_layout().into_owned();
@@ -67,7 +62,7 @@ impl Cholesky {
     }
 
     /// `L⁻ᵀ right`.
-    pub fn solve_upper(&self, right: ArrayView2<'_, f64>) -> Array2<f64> {
+    pub(crate) fn solve_upper(&self, right: ArrayView2<'_, f64>) -> Array2<f64> {
         let mut solution = right.as_standard_layout().into_owned();
         // With its rows and columns reversed, an upper triangle is a lower one.
         let reversed = self.lower.slice(s![..;-1, ..;-1]).reversed_axes();
@@ -79,10 +74,5 @@ impl Cholesky {
     pub fn inverse(&self) -> Array2<f64> {
         let half = self.solve_lower(Array2::eye(self.lower.nrows()).view());
         matmul(half.t(), half.view())
-    }
-
-    /// The natural logarithm of the determinant of `A`.
-    pub fn ln_determinant(&self) -> f64 {
-        self.lower.diag().iter().map(|pivot| 2.0 * pivot.ln()).sum()
     }
 }

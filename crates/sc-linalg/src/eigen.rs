@@ -43,6 +43,8 @@ pub fn symmetric_eigen(matrix: ArrayView2<'_, f64>) -> Result<Eigen> {
 
 /// Solves `a v = λ b v` for symmetric `a` and positive definite `b`, with vectors scaled to `vᵀ b v = 1`.
 ///
+/// It reads all of `a`, but only the lower triangle of `b`.
+///
 /// ```
 /// use ndarray::array;
 ///

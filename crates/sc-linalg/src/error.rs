@@ -35,6 +35,16 @@ pub enum Error {
     /// A matrix that must be positive definite is singular or indefinite.
     #[error("the matrix is not positive definite; drop dependent columns or add to its diagonal")]
     NotPositiveDefinite,
+    /// An option is out of range.
+    #[error("`{name}` is {value}; it must be {expected}")]
+    Option {
+        /// The option.
+        name: &'static str,
+        /// Its value.
+        value: f64,
+        /// What would work.
+        expected: &'static str,
+    },
     /// An iteration did not settle.
     #[error("the decomposition did not converge")]
     NotConverged,

@@ -17,6 +17,7 @@
 //! ```
 
 mod backend;
+mod centered;
 mod cholesky;
 mod eigen;
 mod error;
@@ -27,17 +28,16 @@ mod product;
 mod qr;
 mod signs;
 mod sparse;
-mod svd;
 mod truncated_svd;
 
+pub use centered::{Centered, centered};
 pub use cholesky::{Cholesky, cholesky};
 pub use eigen::{Eigen, generalized_eigen, symmetric_eigen};
 pub use error::{Error, Result};
 pub use ndarray;
 pub use operator::Operator;
-pub use pca::{Centered, Pca, centered, pca};
+pub use pca::{Pca, pca};
 pub use product::{Real, matmul, matmul_add, matmul_into};
 pub use qr::{Qr, thin_qr};
 pub use signs::{fix_signs, leading_sign};
-pub use svd::{Svd, thin_svd};
-pub use truncated_svd::{SvdOptions, truncated_svd};
+pub use truncated_svd::{Svd, SvdOptions, truncated_svd};

@@ -14,6 +14,7 @@ const DEPENDENT: f64 = 1e-10;
 
 /// A matrix as `q r`, where `q` is an orthonormal basis of its columns.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Qr {
     /// Rows × rank, with orthonormal columns, stored column by column.
     pub q: Array2<f64>,

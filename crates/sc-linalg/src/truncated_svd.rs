@@ -8,7 +8,19 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::lanczos::leading_eigenvectors;
-use crate::{Operator, Result, Svd, leading_sign};
+use crate::{Error, Operator, Result, leading_sign};
+
+/// A matrix as `left · diag(values) · rightᵀ`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Svd {
+    /// The left singular vectors, one in each column.
+    pub left: Array2<f64>,
+    /// The singular values, descending.
+    pub values: Array1<f64>,
+    /// The right singular vectors, one in each column, with its [largest entry positive](leading_sign).
+    pub right: Array2<f64>,
+}
 
 /// How many singular vectors or principal components to find, and how well.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,8 +53,15 @@ impl Default for SvdOptions {
 /// ```
 ///
 /// # Errors
-/// If the matrix holds a value that is not finite.
+/// If the tolerance is not above 0, or the matrix holds a value that is not finite.
 pub fn truncated_svd(matrix: &(impl Operator + ?Sized), options: &SvdOptions) -> Result<Svd> {
+    if options.tolerance.is_nan() || options.tolerance <= 0.0 {
+        return Err(Error::Option {
+            name: "tolerance",
+            value: options.tolerance,
+            expected: "above 0",
+        });
+    }
     let (n_rows, n_columns) = matrix.size();
     let count = options.n_components.min(n_rows).min(n_columns);
     let (mut left, mut right);

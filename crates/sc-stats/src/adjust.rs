@@ -4,6 +4,7 @@ use sc_core::LogP;
 
 /// A way to adjust p-values for the number of tests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Adjustment {
     /// Controls the false discovery rate of independent or positively dependent tests.
     #[default]

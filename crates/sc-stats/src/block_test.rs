@@ -36,7 +36,7 @@ pub trait BlockTest: Sync {
     ///
     /// # Errors
     /// As [`test_block`](Self::test_block).
-    fn test_all_groups(
+    fn test_across_groups(
         &self,
         _genes: &Block,
         _design: &Design<'_>,

@@ -40,6 +40,7 @@ const MEASUREMENTS: [&str; 8] = [
 
 /// How a covariate enters a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CovariateKind {
     /// As a straight line.
     Numeric,

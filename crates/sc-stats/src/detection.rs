@@ -6,6 +6,7 @@
 use ndarray::Array2;
 use sc_core::{Block, LogP};
 
+use crate::outcome::check_finite;
 use crate::sides::{Pools, checked_sizes, on_log_values_of_cells, side_sizes, test_each_gene};
 use crate::{BlockTest, Design, Outcome, Properties, Result};
 use crate::{TwoGroupTest, Untestable, Verdict, tail};
@@ -16,10 +17,11 @@ use crate::{TwoGroupTest, Untestable, Verdict, tail};
 /// ```
 /// use sc_stats::DetectionTest;
 ///
-/// let outcome = DetectionTest::Fisher.from_counts((3, 3), (0, 3)).unwrap();
+/// let outcome = DetectionTest::Fisher.test_counts((3, 3), (0, 3)).unwrap();
 /// assert!((outcome.log_p.p() - 0.1).abs() < 1e-14);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DetectionTest {
     /// Are the detections shared between the groups like their cells? Conservative for common genes.
     Binomial,
@@ -40,7 +42,7 @@ impl DetectionTest {
     ///
     /// # Panics
     /// If a group has more detections than cells.
-    pub fn from_counts(self, case: (usize, usize), control: (usize, usize)) -> Verdict {
+    pub fn test_counts(self, case: (usize, usize), control: (usize, usize)) -> Verdict {
         assert!(
             case.0 <= case.1 && control.0 <= control.1,
             "more detections than cells"
@@ -51,7 +53,7 @@ impl DetectionTest {
         } else if detected == 0 {
             return Err(Untestable::Constant);
         } else if detected == total {
-            return Err(Untestable::Other("always_detected"));
+            return Err(Untestable::AlwaysDetected);
         }
         let [k, m, n, d] = [case.0, case.1, control.1, detected].map(|x| x as f64);
         let excess = k * (m + n) - d * m;
@@ -162,9 +164,14 @@ impl<L: Fn(f64) -> f64, R: Fn(f64) -> f64> Discrete<L, R> {
 }
 
 impl TwoGroupTest for DetectionTest {
+    fn properties(&self) -> Properties {
+        BlockTest::properties(self)
+    }
+
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+        check_finite(&[case, control])?;
         let count = |values: &[f64]| (values.iter().filter(|&&x| x > 0.0).count(), values.len());
-        self.from_counts(count(case), count(control))
+        self.test_counts(count(case), count(control))
     }
 }
 
@@ -189,7 +196,7 @@ impl BlockTest for DetectionTest {
                 }
             }
             let sides = detected.sides(design.comparisons).zip(&sizes);
-            verdicts.extend(sides.map(|((a, b), &(m, n))| self.from_counts((a, m), (b, n))));
+            verdicts.extend(sides.map(|((a, b), &(m, n))| self.test_counts((a, m), (b, n))));
         })
     }
 }

@@ -9,8 +9,8 @@
 //! genes get a posterior variance but, unlike in limma, have no say in the prior, whose degrees of
 //! freedom they would drive towards 0. The cost is O(g log g) for g genes.
 
-pub use crate::polygamma::{digamma, trigamma, trigamma_inverse};
-use crate::{Result, Trend};
+use crate::polygamma::{digamma, trigamma, trigamma_inverse};
+use crate::{Result, Trend, median};
 
 /// Variances count as at least this share of the median, so that one near 0 cannot dominate the logs.
 const FLOOR: f64 = 1e-5;
@@ -109,6 +109,7 @@ impl VariancePrior {
 
 /// A prior, and the variances that result from it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct SqueezedVariances {
     /// The prior.
     pub prior: VariancePrior,
@@ -148,9 +149,7 @@ fn mean_log_gamma(shape: f64) -> f64 {
 }
 
 fn floored(variances: Vec<f64>) -> Vec<f64> {
-    let mut sorted = variances.clone();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let median = sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]);
+    let median = median(&mut variances.clone());
     variances
         .into_iter()
         .map(|variance| variance.max(FLOOR * median))

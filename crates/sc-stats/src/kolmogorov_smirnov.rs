@@ -14,6 +14,7 @@ use std::f64::consts::LN_2;
 use ndarray::Array2;
 use sc_core::{Block, LogP};
 
+use crate::outcome::check_finite;
 use crate::ranks::Ranks;
 use crate::sides::{checked_sizes, on_log_values_of_cells, test_each_gene};
 use crate::{BlockTest, Comparison, Design, Outcome, Properties, Result};
@@ -133,7 +134,12 @@ fn bridge_tail(level: f64, share: f64) -> LogP {
 }
 
 impl TwoGroupTest for KolmogorovSmirnov {
+    fn properties(&self) -> Properties {
+        BlockTest::properties(self)
+    }
+
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+        check_finite(&[case, control])?;
         let mut ties = Vec::new();
         Ranks::of(&[case, control]).ties_between(&Comparison::Rest(0), &mut ties);
         verdict(&ties)

@@ -6,6 +6,7 @@
 use ndarray::Array2;
 use sc_core::Block;
 
+use crate::outcome::check_finite;
 use crate::ranks::Ranks;
 use crate::sides::{checked_sizes, on_log_values_of_cells};
 use crate::{BlockTest, Design, Outcome, Properties, Result};
@@ -17,7 +18,7 @@ use crate::{TwoGroupTest, Untestable, Verdict, Wilcoxon, tail};
 /// ```
 /// use sc_stats::KruskalWallis;
 ///
-/// let outcome = KruskalWallis::among(&[&[1.0, 1.0, 1.0], &[2.0, 2.0, 2.0], &[2.0, 2.0]]).unwrap();
+/// let outcome = KruskalWallis::test_groups(&[&[1.0, 1.0, 1.0], &[2.0, 2.0, 2.0], &[2.0, 2.0]]).unwrap();
 /// assert!((outcome.statistic - 7.0).abs() < 1e-12);
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,8 +40,9 @@ impl KruskalWallis {
     /// Tests any number of groups. The effect is the share of the ranks' variance that lies between them.
     ///
     /// # Errors
-    /// If fewer than two groups have values, or all values are equal.
-    pub fn among(groups: &[&[f64]]) -> Verdict {
+    /// If fewer than two groups have values, or the values are all equal or not all finite.
+    pub fn test_groups(groups: &[&[f64]]) -> Verdict {
+        check_finite(groups)?;
         verdict(&Ranks::of(groups))
     }
 }
@@ -69,6 +71,10 @@ fn verdict(ranks: &Ranks) -> Verdict {
 }
 
 impl TwoGroupTest for KruskalWallis {
+    fn properties(&self) -> Properties {
+        BlockTest::properties(self)
+    }
+
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
         TWO_GROUPS.test(case, control).map(squared)
     }
@@ -78,7 +84,7 @@ impl BlockTest for KruskalWallis {
     on_log_values_of_cells!();
 
     fn properties(&self) -> Properties {
-        TWO_GROUPS.properties()
+        BlockTest::properties(&TWO_GROUPS)
     }
 
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
@@ -86,7 +92,11 @@ impl BlockTest for KruskalWallis {
         Ok(verdicts.mapv_into(|verdict| verdict.map(squared)))
     }
 
-    fn test_all_groups(&self, genes: &Block, design: &Design<'_>) -> Result<Option<Vec<Verdict>>> {
+    fn test_across_groups(
+        &self,
+        genes: &Block,
+        design: &Design<'_>,
+    ) -> Result<Option<Vec<Verdict>>> {
         let mut ranks = Ranks::new(checked_sizes(genes, design)?);
         let verdicts = genes.lanes().map(|gene| {
             ranks.load_gene(gene, design.groups);

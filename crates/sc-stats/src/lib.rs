@@ -15,13 +15,12 @@
 
 mod adjust;
 mod block_test;
-mod chosen_genes;
+mod components;
 mod covariate;
 mod design;
 mod detection;
 pub mod distributions;
 mod donor_summary;
-mod embedding;
 pub mod empirical_bayes;
 mod error;
 mod fold_change;
@@ -47,11 +46,14 @@ mod wilcoxon;
 
 pub use adjust::{Adjustment, adjust};
 pub use block_test::{BlockTest, Properties};
+pub use components::{
+    ComponentModel, PrincipalComponents, PrincipalComponentsOptions, ScaledGene,
+    principal_components,
+};
 pub use covariate::{Covariate, CovariateKind, CovariateValues};
 pub use design::{Comparison, Design};
 pub use detection::DetectionTest;
-pub use donor_summary::{DonorSummary, SummaryOptions, SummaryParts, summarize_donors};
-pub use embedding::{Embedding, EmbeddingOptions, principal_components};
+pub use donor_summary::{DonorSummary, DonorSummaryOptions, DonorSummaryParts, summarize_donors};
 pub use error::{Error, Result};
 pub use fold_change::{DEFAULT_PSEUDOCOUNT, log2_fold_change};
 pub use kolmogorov_smirnov::KolmogorovSmirnov;
@@ -66,7 +68,7 @@ pub use moments::Moments;
 pub use normalize::{Normalization, Normalized};
 pub use outcome::{Outcome, Untestable, Verdict};
 pub use quantile::{median, quantile, quantile_of_sorted};
-pub use t_test::{MeanDifference, Student, Welch};
+pub use t_test::{Student, Welch};
 pub use trend::Trend;
 pub use two_group_test::{TwoGroupTest, Unit};
 pub use variable_genes::{VariableGenes, variable_genes};

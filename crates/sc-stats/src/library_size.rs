@@ -7,6 +7,7 @@
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
+use sc_core::Value;
 
 use crate::median;
 
@@ -26,8 +27,8 @@ const ROUNDS: usize = 3;
 /// let sizes = sc_stats::library_sizes(counts.view());
 /// assert!((sizes[1] / sizes[0] - 2.0).abs() < 0.3);
 /// ```
-pub fn library_sizes(counts: ArrayView2<'_, f32>) -> Vec<f64> {
-    let total = |values: ArrayView1<'_, f32>| values.iter().map(|&x| f64::from(x)).sum::<f64>();
+pub fn library_sizes<T: Value>(counts: ArrayView2<'_, T>) -> Vec<f64> {
+    let total = |values: ArrayView1<'_, T>| values.iter().map(|&x| x.to_f64()).sum::<f64>();
     let gene_totals = counts.map_axis(Axis(0), total);
     let grand_total = gene_totals.sum();
     let shares: Vec<f64> = gene_totals.iter().map(|x| x / grand_total).collect();
@@ -39,7 +40,7 @@ pub fn library_sizes(counts: ArrayView2<'_, f32>) -> Vec<f64> {
     sizes.iter().map(|size| size * rescale).collect()
 }
 
-fn size_of(counts: ArrayView1<'_, f32>, total: f64, shares: &[f64]) -> f64 {
+fn size_of(counts: ArrayView1<'_, impl Value>, total: f64, shares: &[f64]) -> f64 {
     if total == 0.0 {
         return 0.0;
     }
@@ -47,7 +48,7 @@ fn size_of(counts: ArrayView1<'_, f32>, total: f64, shares: &[f64]) -> f64 {
         counts
             .iter()
             .zip(shares)
-            .map(move |(&count, share)| (f64::from(count), size * share))
+            .map(move |(&count, share)| (count.to_f64(), size * share))
     };
     let mut ratios: Vec<f64> = at(total)
         .filter(|&(count, expected)| count.max(expected) >= WELL_COVERED)

@@ -4,10 +4,10 @@ use ndarray::Array2;
 use sc_core::{Block, Scale};
 
 use crate::sides::{checked_sizes, test_each_gene};
-use crate::{BlockTest, Comparison, Design, Result, TwoGroupTest, Unit, Verdict};
+use crate::{BlockTest, Comparison, Design, Properties, Result, TwoGroupTest, Unit, Verdict};
 
 /// Any [`TwoGroupTest`] as a [`BlockTest`]: it is called once for each gene and comparison.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lifted<T>(pub T);
 
 impl<T: TwoGroupTest> BlockTest for Lifted<T> {
@@ -17,6 +17,10 @@ impl<T: TwoGroupTest> BlockTest for Lifted<T> {
 
     fn unit(&self) -> Unit {
         self.0.unit()
+    }
+
+    fn properties(&self) -> Properties {
+        self.0.properties()
     }
 
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use sc_core::{Block, CellSource, Extent, OptionError, Progress, Scale};
+use sc_core::{Block, CellSource, Extent, OptionError, Progress, Scale, Subset};
 
 use crate::{Error, Result, median};
 
 /// The depth that every cell is scaled to. A cell's own depth is its total count, unless one is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Normalization {
     /// This total; by default, 10,000.
     FixedTotal(f64),
@@ -98,6 +99,16 @@ impl<'a> Normalized<'a> {
             depths,
             target,
         })
+    }
+
+    /// Some of the source's cells, normalised as they are among all.
+    pub(crate) fn of_part<'p>(&self, part: &'p Subset<'_>) -> Normalized<'p> {
+        let pick = |depths: &[f64]| part.cells().iter().map(|&cell| depths[cell]).collect();
+        Normalized {
+            source: part,
+            depths: self.depths().map(pick),
+            target: self.target,
+        }
     }
 
     /// Each cell's depth, unless the source held log values.

@@ -34,18 +34,47 @@ pub enum Untestable {
     NoVariance,
     /// The model's fit did not converge.
     NotConverged,
+    /// A value, or the p-value that a test gave, is NaN or infinite.
+    NotFinite,
+    /// A model of counts met a fraction or a negative value.
+    NotCounts,
+    /// The covariates tell the two sides apart.
+    Confounded,
+    /// Every cell detects the gene, so a test of detection has nothing to compare.
+    AlwaysDetected,
+    /// Too few cells detect the gene.
+    LowCounts,
+    /// The group has too few cells for any gene to be tested.
+    TooFewCells,
+    /// The group has no cells.
+    NoCells,
     /// A reason of the test's own, in `snake_case`.
     Other(&'static str),
 }
 
 impl fmt::Display for Untestable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::TooFew => "too_few_values",
             Self::Constant => "constant",
             Self::NoVariance => "no_variance",
             Self::NotConverged => "not_converged",
+            Self::NotFinite => "not_finite",
+            Self::NotCounts => "not_counts",
+            Self::Confounded => "confounded",
+            Self::AlwaysDetected => "always_detected",
+            Self::LowCounts => "low_counts",
+            Self::TooFewCells => "too_few_cells",
+            Self::NoCells => "no_cells",
             Self::Other(reason) => reason,
         })
+    }
+}
+
+/// Refuses lists of values that hold NaN or infinity.
+pub(crate) fn check_finite(groups: &[&[f64]]) -> Result<(), Untestable> {
+    match groups.iter().copied().flatten().all(|x| x.is_finite()) {
+        true => Ok(()),
+        false => Err(Untestable::NotFinite),
     }
 }

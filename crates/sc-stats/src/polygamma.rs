@@ -40,13 +40,13 @@ fn shift(mut x: f64, term: impl Fn(f64) -> f64) -> (f64, f64) {
 }
 
 /// ψ(x), the derivative of ln Γ, for x > 0.
-pub fn digamma(x: f64) -> f64 {
+pub(crate) fn digamma(x: f64) -> f64 {
     let (x, passed) = shift(x, f64::recip);
     x.ln() - 0.5 / x - series(x, f64::recip) - passed
 }
 
 /// ψ′(x) for x > 0: the variance of the logarithm of a gamma variable of shape x.
-pub fn trigamma(x: f64) -> f64 {
+pub(crate) fn trigamma(x: f64) -> f64 {
     let (x, passed) = shift(x, |x| (x * x).recip());
     (1.0 + 0.5 / x + series(x, |_| 1.0)) / x + passed
 }
@@ -58,13 +58,7 @@ fn tetragamma(x: f64) -> f64 {
 }
 
 /// The x at which [`trigamma`] is `y`; infinite if `y` is not positive.
-///
-/// ```
-/// use sc_stats::empirical_bayes::{trigamma, trigamma_inverse};
-///
-/// assert!((trigamma_inverse(trigamma(2.5)) - 2.5).abs() < 1e-12);
-/// ```
-pub fn trigamma_inverse(y: f64) -> f64 {
+pub(crate) fn trigamma_inverse(y: f64) -> f64 {
     if y <= 0.0 {
         return f64::INFINITY;
     }
@@ -85,4 +79,18 @@ pub fn trigamma_inverse(y: f64) -> f64 {
         }
     }
     x
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polygamma_functions_match_known_values() {
+        assert!((digamma(1.0) + 0.577_215_664_901_532_9).abs() < 1e-14);
+        assert!((trigamma(0.5) / std::f64::consts::PI.powi(2) - 0.5).abs() < 5e-15);
+        for x in (-9..9).map(|power| 10_f64.powi(power)) {
+            assert!((trigamma_inverse(trigamma(x)) / x - 1.0).abs() < 1e-10);
+        }
+    }
 }

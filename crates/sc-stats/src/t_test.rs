@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use sc_core::Block;
 
+use crate::outcome::check_finite;
 use crate::sides::{Pools, checked_sizes, on_log_values_of_cells, test_each_gene};
 use crate::{BlockTest, Design, Moments, Outcome, Result, TwoGroupTest, Untestable, Verdict, tail};
 
@@ -29,98 +30,64 @@ pub struct Welch;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Student;
 
-/// A difference of means with its uncertainty: a t-test but for the p-value, which is its costly part.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct MeanDifference {
-    /// The cases' mean less the controls'.
-    pub difference: f64,
-    /// Its standard error, above 0.
-    pub standard_error: f64,
-    /// The degrees of freedom of the standard error.
-    pub degrees_of_freedom: f64,
-}
-
-impl MeanDifference {
-    fn new(difference: f64, variance: f64, degrees_of_freedom: f64) -> Result<Self, Untestable> {
-        match (variance == 0.0, difference == 0.0) {
-            (true, true) => Err(Untestable::Constant),
-            (true, false) => Err(Untestable::NoVariance),
-            (false, _) => Ok(Self {
-                difference,
-                standard_error: variance.sqrt(),
-                degrees_of_freedom,
-            }),
-        }
-    }
-
-    /// The t statistic and its two-sided p-value.
-    pub fn outcome(self) -> Outcome {
-        let statistic = self.difference / self.standard_error;
-        Outcome {
-            effect: self.difference,
-            statistic,
-            log_p: tail::student_t(statistic, self.degrees_of_freedom),
-        }
-    }
-}
-
 impl Welch {
-    /// The difference of the means and its standard error.
+    /// The test, from each group's moments.
     ///
     /// # Errors
-    /// If a group has fewer than two values, or neither varies.
-    pub fn difference(case: Moments, control: Moments) -> Result<MeanDifference, Untestable> {
+    /// If a group has fewer than two values, neither varies, or a moment is not finite.
+    pub fn test_moments(case: Moments, control: Moments) -> Verdict {
         if case.n < 2 || control.n < 2 {
             return Err(Untestable::TooFew);
         }
         let [a, b] = [case, control].map(|group| group.variance() / group.n as f64);
         let term = |part: f64, n: usize| (part / (a + b)).powi(2) / (n - 1) as f64;
         let degrees_of_freedom = 1.0 / (term(a, case.n) + term(b, control.n));
-        MeanDifference::new(case.mean - control.mean, a + b, degrees_of_freedom)
-    }
-
-    /// The test, from each group's moments.
-    ///
-    /// # Errors
-    /// As [`difference`](Self::difference).
-    pub fn from_moments(case: Moments, control: Moments) -> Verdict {
-        Self::difference(case, control).map(MeanDifference::outcome)
+        verdict(case.mean - control.mean, a + b, degrees_of_freedom)
     }
 }
 
 impl Student {
-    /// The difference of the means and its standard error.
+    /// The test, from each group's moments.
     ///
     /// # Errors
-    /// If a group is empty, both have one value, or neither varies.
-    pub fn difference(case: Moments, control: Moments) -> Result<MeanDifference, Untestable> {
+    /// If a group is empty, both have one value, neither varies, or a moment is not finite.
+    pub fn test_moments(case: Moments, control: Moments) -> Verdict {
         if case.n == 0 || control.n == 0 || case.n + control.n < 3 {
             return Err(Untestable::TooFew);
         }
         let degrees_of_freedom = (case.n + control.n - 2) as f64;
         let pooled = (case.squared_deviations + control.squared_deviations) / degrees_of_freedom;
         let variance = pooled * (1.0 / case.n as f64 + 1.0 / control.n as f64);
-        MeanDifference::new(case.mean - control.mean, variance, degrees_of_freedom)
+        verdict(case.mean - control.mean, variance, degrees_of_freedom)
     }
+}
 
-    /// The test, from each group's moments.
-    ///
-    /// # Errors
-    /// As [`difference`](Self::difference).
-    pub fn from_moments(case: Moments, control: Moments) -> Verdict {
-        Self::difference(case, control).map(MeanDifference::outcome)
+/// Tests a difference of means, given the variance of that difference.
+fn verdict(effect: f64, variance: f64, degrees_of_freedom: f64) -> Verdict {
+    check_finite(&[&[effect, variance]])?;
+    match (variance == 0.0, effect == 0.0) {
+        (true, true) => Err(Untestable::Constant),
+        (true, false) => Err(Untestable::NoVariance),
+        (false, _) => {
+            let statistic = effect / variance.sqrt();
+            Ok(Outcome {
+                effect,
+                statistic,
+                log_p: tail::student_t(statistic, degrees_of_freedom),
+            })
+        }
     }
 }
 
 impl TwoGroupTest for Welch {
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
-        Self::from_moments(Moments::of(case), Moments::of(control))
+        Self::test_moments(Moments::of(case), Moments::of(control))
     }
 }
 
 impl TwoGroupTest for Student {
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
-        Self::from_moments(Moments::of(case), Moments::of(control))
+        Self::test_moments(Moments::of(case), Moments::of(control))
     }
 }
 
@@ -128,7 +95,7 @@ impl BlockTest for Welch {
     on_log_values_of_cells!();
 
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
-        test_sparse(genes, design, Self::from_moments)
+        test_sparse(genes, design, Self::test_moments)
     }
 }
 
@@ -136,7 +103,7 @@ impl BlockTest for Student {
     on_log_values_of_cells!();
 
     fn test_block(&self, genes: &Block, design: &Design<'_>) -> Result<Array2<Verdict>> {
-        test_sparse(genes, design, Self::from_moments)
+        test_sparse(genes, design, Self::test_moments)
     }
 }
 

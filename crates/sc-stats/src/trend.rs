@@ -78,7 +78,7 @@ impl Trend {
 
     /// The same curve, `amount` higher.
     #[must_use]
-    pub fn raised(mut self, amount: f64) -> Self {
+    pub(crate) fn raised(mut self, amount: f64) -> Self {
         self.coefficients[0] += amount;
         self
     }

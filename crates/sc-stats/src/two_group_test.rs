@@ -2,7 +2,7 @@
 
 use sc_core::Scale;
 
-use crate::Verdict;
+use crate::{Properties, Verdict};
 
 /// What one value handed to a test stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +47,38 @@ pub trait TwoGroupTest: Sync {
         Unit::Cells
     }
 
+    /// What pipelines may assume of it.
+    fn properties(&self) -> Properties {
+        Properties::default()
+    }
+
     /// Tests one gene. Zeros are included, and the order of the values carries no meaning.
     ///
     /// # Errors
     /// The reason, if this gene cannot be tested.
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict;
 }
+
+/// Lets a test that is chosen at run time be lifted.
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: TwoGroupTest + ?Sized> TwoGroupTest for $pointer {
+            fn scale(&self) -> Scale {
+                T::scale(self)
+            }
+
+            fn unit(&self) -> Unit {
+                T::unit(self)
+            }
+
+            fn properties(&self) -> Properties {
+                T::properties(self)
+            }
+
+            fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+                T::test(self, case, control)
+            }
+        }
+    )*};
+}
+forward!(&T, Box<T>);

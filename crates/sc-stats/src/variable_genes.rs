@@ -18,6 +18,7 @@ use crate::Result;
 
 /// Each gene's variability, and the genes chosen by it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct VariableGenes {
     /// The chosen genes' positions, in increasing order. A constant gene is never among them.
     pub genes: Vec<usize>,

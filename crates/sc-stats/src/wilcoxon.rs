@@ -13,6 +13,7 @@ mod pairs;
 use ndarray::Array2;
 use sc_core::Block;
 
+use crate::outcome::check_finite;
 use crate::ranks::Ranks;
 use crate::sides::{checked_sizes, on_log_values_of_cells, side_sizes, test_each_gene};
 use crate::{BlockTest, Comparison, Design, Outcome, Properties, Result};
@@ -113,7 +114,12 @@ fn wide_to_f64(x: u128) -> f64 {
 }
 
 impl TwoGroupTest for Wilcoxon {
+    fn properties(&self) -> Properties {
+        BlockTest::properties(self)
+    }
+
     fn test(&self, case: &[f64], control: &[f64]) -> Verdict {
+        check_finite(&[case, control])?;
         let sum = RankSum::against_rest(&Ranks::of(&[case, control]), 0);
         self.verdict(sum, (case.len(), control.len()))
     }

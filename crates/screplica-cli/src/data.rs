@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::dataset::{Additions, Content, Join, LabelSet, LogBase, Renamed, look_alikes};
-use screplica::io::{LeftOut, ReadOptions, Rows, Sample, SkippedColumn};
+use screplica::io::{LeftOutFeatures, ReadOptions, Rows, Sample, SkippedColumn};
 use screplica::summaries::Summaries;
 use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
@@ -103,7 +103,7 @@ impl DataArgs {
                 format!("{} in the column {column}", text::list(names, 4)),
             );
         }
-        for LeftOut { n_features, reason } in &provenance.left_out {
+        for LeftOutFeatures { n_features, reason } in &provenance.left_out {
             run.exclude(Exclusion::counted("feature", *n_features, reason));
         }
         run.fact(

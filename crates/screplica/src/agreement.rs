@@ -42,7 +42,7 @@ pub struct Agreement {
 impl MarkerList {
     /// The first [`DEPTH`] genes that are called for a group at `fdr`, and all genes' scores.
     pub fn of(markers: &Markers, group: usize, fdr: f64) -> Self {
-        let mut top = markers.called(group, fdr);
+        let mut top = markers.discoveries(group, fdr);
         top.truncate(DEPTH);
         Self {
             top,

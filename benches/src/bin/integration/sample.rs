@@ -6,7 +6,7 @@ use screplica::cluster::{Clusterer, Leiden};
 use screplica::imbalance::{Cells, Integrator};
 use screplica::metrics::{Contingency, Weighting, batch_mixing};
 use screplica::sim::{SimulatedBatches, SimulatedBatchesOptions};
-use screplica::stats::{EmbeddingOptions, principal_components};
+use screplica::stats::{PrincipalComponentsOptions, principal_components};
 use screplica::{Annotations, CellSource, Counts, Dataset, Labels, Seed, Silent};
 
 use crate::Result;
@@ -35,7 +35,7 @@ impl Sample {
     }
 
     pub fn embed(source: &dyn CellSource, cells: &Annotations) -> Result<Self> {
-        let options = EmbeddingOptions {
+        let options = PrincipalComponentsOptions {
             n_genes: 2500,
             n_components: 20,
             ..Default::default()

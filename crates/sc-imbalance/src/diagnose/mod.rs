@@ -140,7 +140,9 @@ pub fn diagnose(
     check_batches(&batches, given.as_ref())?;
 
     let depths = metadata.depths.map(|depths| pick(depths, &cells));
-    let components = pipeline.embed(&source, depths.as_deref(), progress)?.scores;
+    let components = pipeline
+        .embed(&source, depths.as_deref(), seed, progress)?
+        .scores;
     let batch_clusters = cluster_each_batch(components.view(), &batches, pipeline, seed, progress)?;
     let (type_source, types) = match (given, &options.reference) {
         (Some(types), _) => (TypeSource::Labels, types),

@@ -6,11 +6,9 @@
 use std::collections::HashMap;
 
 use ndarray::Axis;
-use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Seed};
-use sc_stats::Embedding;
+use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Seed, check_option};
 
 use crate::measures::transfer;
-use crate::metadata::pick;
 use crate::{Error, Pipeline, Result};
 
 /// Annotated cells to take labels from.
@@ -38,6 +36,13 @@ impl Reference<'_> {
             "reference's gene names",
             self.genes.len(),
             self.source.n_genes(),
+        )?;
+        let hides_total = self.source.scale() == Scale::Log && source.scale() == Scale::Counts;
+        check_option(
+            !(hides_total && pipeline.normalization.needs_all_depths()),
+            "normalization",
+            "set by the cells' depths",
+            "the fixed total that the reference's log values were scaled to, or none",
         )?;
         let positions: HashMap<&String, usize> = genes.iter().zip(0..).collect();
         let mut is_shared = vec![false; genes.len()];
@@ -67,42 +72,23 @@ impl Reference<'_> {
             source: self.source,
             keep: matches.iter().map(Option::is_some).collect(),
         };
-        let fitted = pipeline.embed(&reference, None, progress)?;
+        let fitted = pipeline.embed(&reference, None, seed, progress)?;
         let voter_scores = fitted.scores.select(Axis(0), &voters);
         let queries = Masked {
             source,
             keep: is_shared,
         };
-        let placed = renumbered(fitted, &matches).project(
-            &queries,
-            &pipeline.embedding_options(None),
-            progress,
-        )?;
+        let mut model = fitted.model;
+        for gene in &mut model.genes {
+            gene.position = matches[gene.position].expect("a masked gene never varies");
+        }
+        let placed = model.project(&queries, None, progress)?;
         let labels: Vec<usize> = self.types.codes().flatten().collect();
         let called = transfer(placed.view(), voter_scores.view(), &labels, pipeline, seed)?;
         Ok(Labels::from_codes(
             self.types.levels().to_vec(),
             called.into_iter().map(Some),
         )?)
-    }
-}
-
-/// The same components, for a matrix that has the reference's genes at other positions.
-fn renumbered(fitted: Embedding, matches: &[Option<usize>]) -> Embedding {
-    let genes: Vec<usize> = fitted
-        .genes
-        .iter()
-        .map(|&gene| matches[gene].expect("a masked gene never varies"))
-        .collect();
-    let mut order: Vec<usize> = (0..genes.len()).collect();
-    order.sort_unstable_by_key(|&at| genes[at]);
-    Embedding {
-        genes: pick(&genes, &order),
-        means: pick(&fitted.means, &order),
-        scales: pick(&fitted.scales, &order),
-        ceilings: pick(&fitted.ceilings, &order),
-        loadings: fitted.loadings.select(Axis(0), &order),
-        ..fitted
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use ndarray::Array2;
-use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Silent, Subset};
+use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Seed, Silent, Subset};
 
 use crate::metadata::pick;
 use crate::{Cells, Error, Metadata, Pipeline, Plan, Result, Run};
@@ -88,8 +88,12 @@ impl<'a> Pool<'a> {
             positions.binary_search(&self.plan.pool[cell]).is_ok()
         });
         let depths = self.metadata.depths.map(|depths| pick(depths, &positions));
+        // A plan alone settles its runs, so that those written for another tool are those scored here.
+        let seed = Seed::default();
         Ok(RunCells {
-            components: pipeline.embed(&source, depths.as_deref(), &Silent)?.scores,
+            components: pipeline
+                .embed(&source, depths.as_deref(), seed, &Silent)?
+                .scores,
             source,
             ids: pick(self.metadata.ids, &positions),
             batches: self.metadata.batches.select(&positions),

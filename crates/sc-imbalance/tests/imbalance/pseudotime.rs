@@ -45,7 +45,7 @@ fn pseudotime_follows_a_simulated_trajectory() {
         trajectory: true,
         ..Default::default()
     });
-    let options = sc_stats::EmbeddingOptions {
+    let options = sc_stats::PrincipalComponentsOptions {
         n_components: 10,
         ..Default::default()
     };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use sc_core::Annotations;
 
 use crate::format::Matrix;
-use crate::matrix::{Blocks, LeftOut, select_genes};
+use crate::matrix::{Blocks, LeftOutFeatures, select_genes};
 use crate::{Error, Result, Sample};
 
 /// Where scanpy, loom files and others keep stable gene ids.
@@ -26,7 +26,7 @@ pub(crate) struct Shared {
     /// In the first input's order, with its names and columns.
     pub genes: Annotations,
     pub blocks: Vec<Arc<dyn Blocks>>,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<LeftOutFeatures>,
 }
 
 pub(crate) fn genes(mut matrices: Vec<Matrix>, samples: &[Sample]) -> Result<Shared> {
@@ -77,7 +77,7 @@ pub(crate) fn genes(mut matrices: Vec<Matrix>, samples: &[Sample]) -> Result<Sha
         }
     }
     if matched.n_unshared > 0 {
-        shared.left_out.push(LeftOut {
+        shared.left_out.push(LeftOutFeatures {
             n_features: matched.n_unshared,
             reason: "missing from some of the inputs".into(),
         });

@@ -11,7 +11,7 @@ use crate::error::Problem;
 
 /// Features that a file has and its [`FileMatrix`] does not.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LeftOut {
+pub struct LeftOutFeatures {
     /// How many there are.
     pub n_features: usize,
     /// Why, such as `Antibody Capture, not gene expression`.
@@ -33,7 +33,7 @@ pub struct FileMatrix {
     pub(crate) name: String,
     pub(crate) cells: Arc<Annotations>,
     pub(crate) genes: Annotations,
-    pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) left_out: Vec<LeftOutFeatures>,
     pub(crate) storage: Storage,
     pub(crate) parts: Vec<Part>,
     pub(crate) scale: Scale,
@@ -51,7 +51,7 @@ impl FileMatrix {
     }
 
     /// The features that are not genes, are of another genome, or are missing from some input.
-    pub fn left_out(&self) -> &[LeftOut] {
+    pub fn left_out(&self) -> &[LeftOutFeatures] {
         &self.left_out
     }
 

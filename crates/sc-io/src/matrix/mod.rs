@@ -15,7 +15,7 @@ use sc_core::Layout;
 use crate::error::{Attempt, Problem};
 pub(crate) use dense::Dense;
 pub(crate) use file_matrix::Part;
-pub use file_matrix::{FileMatrix, LeftOut};
+pub use file_matrix::{FileMatrix, LeftOutFeatures};
 pub(crate) use selected::select_genes;
 pub(crate) use sparse::Sparse;
 pub(crate) use spool::Spooler;

@@ -10,7 +10,7 @@ use sc_core::{Annotations, Labels};
 
 use crate::error::{Attempt, Problem};
 use crate::format::Matrix;
-use crate::matrix::{Blocks, LeftOut, select_genes};
+use crate::matrix::{Blocks, LeftOutFeatures, select_genes};
 pub(crate) use folder::{open_folder, open_market, samples_in};
 pub(crate) use h5::open_hdf5;
 
@@ -66,12 +66,12 @@ fn gene_expression(
     })
 }
 
-fn keep(kept: &mut Vec<usize>, labels: &Labels, wanted: &str, why: &str) -> Vec<LeftOut> {
+fn keep(kept: &mut Vec<usize>, labels: &Labels, wanted: &str, why: &str) -> Vec<LeftOutFeatures> {
     let counts = labels.select(kept).counts();
     kept.retain(|&feature| labels.name(feature) == Some(wanted));
     let levels = labels.levels().iter().zip(counts);
     let others = levels.filter(|(level, n)| *n > 0 && *level != wanted);
-    let left_out = others.map(|(level, n_features)| LeftOut {
+    let left_out = others.map(|(level, n_features)| LeftOutFeatures {
         n_features,
         reason: format!("{level} is {why}"),
     });

@@ -6,13 +6,12 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
-use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::traits::ComplexField;
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, NdFloat, ShapeBuilder};
 
-use crate::{Eigen, Error, Result, Svd};
+use crate::{Eigen, Error, Result};
 
 #[allow(unsafe_code)]
 fn borrow<T>(view: ArrayView2<'_, T>) -> MatRef<'_, T> {
@@ -93,30 +92,5 @@ pub(crate) fn symmetric_eigen(matrix: ArrayView2<'_, f64>) -> Result<Eigen> {
     Ok(Eigen {
         values: Array1::from(values),
         vectors,
-    })
-}
-
-pub(crate) fn thin_svd(matrix: ArrayView2<'_, f64>) -> Result<Svd> {
-    let (n_rows, n_columns) = matrix.dim();
-    let size = n_rows.min(n_columns);
-    let mut values = vec![0.0; size];
-    let mut left = Array2::zeros((n_rows, size).f());
-    let mut right = Array2::zeros((n_columns, size).f());
-    let thin = ComputeSvdVectors::Thin;
-    let scratch = svd_scratch::<f64>(n_rows, n_columns, thin, thin, Par::Seq, Default::default());
-    svd(
-        borrow(matrix),
-        ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
-        Some(borrow_mut(left.view_mut())),
-        Some(borrow_mut(right.view_mut())),
-        Par::Seq,
-        MemStack::new(&mut MemBuffer::new(scratch)),
-        Default::default(),
-    )
-    .map_err(|_| Error::NotConverged)?;
-    Ok(Svd {
-        left,
-        values: Array1::from(values),
-        right,
     })
 }

@@ -1,9 +1,9 @@
 //! Decompositions from LAPACK, through `ndarray-linalg`.
 
 use ndarray::{Array2, ArrayView2, ShapeBuilder};
-use ndarray_linalg::{CholeskyInto, EighInto, JobSvd, SVDDCInto, UPLO};
+use ndarray_linalg::{CholeskyInto, EighInto, UPLO};
 
-use crate::{Eigen, Error, Result, Svd};
+use crate::{Eigen, Error, Result};
 
 /// LAPACK overwrites its input, and wants it column by column.
 fn column_major(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
@@ -24,17 +24,6 @@ pub(crate) fn symmetric_eigen(matrix: ArrayView2<'_, f64>) -> Result<Eigen> {
         .eigh_into(UPLO::Lower)
         .map_err(|_| Error::NotConverged)?;
     Ok(Eigen { values, vectors })
-}
-
-pub(crate) fn thin_svd(matrix: ArrayView2<'_, f64>) -> Result<Svd> {
-    match column_major(matrix).svddc_into(JobSvd::Some) {
-        Ok((Some(left), values, Some(right))) => Ok(Svd {
-            left,
-            values,
-            right: right.reversed_axes(),
-        }),
-        _ => Err(Error::NotConverged),
-    }
 }
 
 #[cfg(test)]
@@ -63,12 +52,6 @@ mod tests {
         for shape in [(1, 1), (4, 1), (5, 3), (200, 150)] {
             let tall =
                 Array2::from_shape_fn(shape, |(i, j)| ((1 + i * i + 7 * j * (i + j)) as f64).sin());
-            for matrix in [tall.view(), tall.t()] {
-                let (a, b) = (faer::thin_svd(matrix)?, lapack::thin_svd(matrix)?);
-                assert_close(&a.values, &b.values);
-                assert_same_axes(a.left, b.left);
-                assert_same_axes(a.right, b.right);
-            }
             let mut gram = matmul(tall.t(), tall.view());
             // Neither may read the upper triangle.
             gram.indexed_iter_mut()

@@ -9,7 +9,7 @@ mod faer;
 mod lapack;
 
 #[cfg(not(feature = "lapack"))]
-pub(crate) use self::faer::{cholesky, symmetric_eigen, thin_svd};
+pub(crate) use self::faer::{cholesky, symmetric_eigen};
 pub(crate) use self::faer::{multiply, substitute};
 #[cfg(feature = "lapack")]
-pub(crate) use self::lapack::{cholesky, symmetric_eigen, thin_svd};
+pub(crate) use self::lapack::{cholesky, symmetric_eigen};

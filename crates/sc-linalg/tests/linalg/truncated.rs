@@ -1,8 +1,8 @@
-//! Truncated SVD and PCA against the full decomposition.
+//! Truncated SVD and PCA against the full eigendecomposition of AᵀA.
 
 use ndarray::{Array1, Array2, Axis, s};
 use proptest::prelude::*;
-use sc_linalg::{Centered, Error, SvdOptions, pca, thin_qr, thin_svd, truncated_svd};
+use sc_linalg::{Centered, Error, SvdOptions, pca, symmetric_eigen, thin_qr, truncated_svd};
 use sprs::CsMat;
 
 fn leading(n_components: usize) -> SvdOptions {
@@ -31,7 +31,10 @@ fn largest_gap(a: &Array2<f64>, b: &Array2<f64>) -> f64 {
 fn noise_matches_the_full_svd_in_every_storage() {
     for (n_rows, n_columns) in [(500, 260), (260, 500)] {
         let dense = sparse_noise(n_rows, n_columns);
-        let full = thin_svd(dense.view()).unwrap();
+        let full = symmetric_eigen(dense.t().dot(&dense).view()).unwrap();
+        let values = full.values.slice(s![..12]).mapv(f64::sqrt);
+        let right = full.vectors.slice(s![.., ..12]).to_owned();
+        let left = dense.dot(&right) / &values;
         let by_row = CsMat::csr_from_dense(dense.mapv(|x| x as f32).view(), 0.0);
         for found in [
             truncated_svd(&dense, &leading(12)),
@@ -39,9 +42,9 @@ fn noise_matches_the_full_svd_in_every_storage() {
             truncated_svd(&by_row.to_csc(), &leading(12)),
         ] {
             let found = found.unwrap();
-            assert!((0..12).all(|at| (found.values[at] / full.values[at] - 1.0).abs() < 1e-12));
-            assert!(largest_gap(&found.right, &full.right.slice(s![.., ..12]).to_owned()) < 1e-6);
-            assert!(largest_gap(&found.left, &full.left.slice(s![.., ..12]).to_owned()) < 1e-6);
+            assert!((0..12).all(|at| (found.values[at] / values[at] - 1.0).abs() < 1e-12));
+            assert!(largest_gap(&found.right, &right) < 1e-6);
+            assert!(largest_gap(&found.left, &left) < 1e-6);
         }
     }
 }
@@ -60,6 +63,18 @@ fn trap_9_a_large_offset_leaves_the_variances() {
     let expected = pca(&noise, &leading(3)).unwrap().variances;
     let found = pca(&(noise + 1e8), &leading(3)).unwrap().variances;
     assert!((0..3).all(|at| (found[at] / expected[at] - 1.0).abs() < 1e-3));
+}
+
+#[test]
+fn a_tolerance_that_cannot_be_met_is_refused() {
+    let options = SvdOptions {
+        tolerance: f64::NAN,
+        ..leading(2)
+    };
+    assert!(matches!(
+        pca(&sparse_noise(9, 9), &options),
+        Err(Error::Option { .. })
+    ));
 }
 
 #[test]
@@ -103,11 +118,11 @@ proptest! {
         let rows: Vec<usize> = (0..n_rows).map(|row| row % distinct).collect();
         let matrix = sparse_noise(distinct, n_columns).select(Axis(0), &rows);
         let centered = &matrix - &matrix.mean_axis(Axis(0)).unwrap();
-        let full = thin_svd(centered.view()).unwrap().values;
+        let full = symmetric_eigen(centered.t().dot(&centered).view()).unwrap().values;
         let found = pca(&CsMat::csr_from_dense(matrix.view(), 0.0), &leading(n_components)).unwrap();
         prop_assert_eq!(found.variances.len(), n_components.min(n_rows - 1).min(n_columns));
-        for (variance, value) in found.variances.iter().zip(full) {
-            prop_assert!((variance - value * value / (n_rows - 1) as f64).abs() < 1e-8);
+        for (variance, square) in found.variances.iter().zip(full) {
+            prop_assert!((variance - square / (n_rows - 1) as f64).abs() < 1e-8);
         }
         prop_assert!(largest_gap(&found.scores, &centered.dot(&found.loadings)) < 1e-9);
     }

@@ -35,7 +35,7 @@ pub use zero_inflated::ZeroInflatedNegativeBinomial;
 use crate::models::{self, CountFamily};
 use crate::{Error, Result, Untestable};
 
-/// A distribution of one gene's counts over cells of any depth. Parameters out of range give NaN.
+/// A distribution of one gene's counts over cells of any depth. Its parameters are not checked.
 pub trait CountDistribution: Sized {
     /// Fits each gene of a block stored [by gene](sc_core::Layout::ByGene), by maximum likelihood.
     ///
@@ -67,7 +67,7 @@ pub trait CountDistribution: Sized {
     /// The natural logarithm of the probability of a count in a cell of this depth.
     fn ln_probability(&self, count: u64, depth: f64) -> f64;
 
-    /// Draws the count of a cell of this depth.
+    /// Draws the count of a cell of this depth, or NaN if a parameter is out of range.
     fn sample<R: Rng + ?Sized>(&self, depth: f64, generator: &mut R) -> f64;
 }
 

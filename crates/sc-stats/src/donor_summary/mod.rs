@@ -9,7 +9,7 @@ mod pass;
 use sc_core::Lane;
 
 use count_sums::CountSums;
-pub use pass::{SummaryOptions, summarize_donors};
+pub use pass::{DonorSummaryOptions, summarize_donors};
 
 use crate::normalize::scale;
 use crate::{Moments, Result};
@@ -31,7 +31,7 @@ pub struct DonorSummary {
 
 /// The integers of a [`DonorSummary`], for storing it. Each converts into the other without loss.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SummaryParts {
+pub struct DonorSummaryParts {
     /// The number of cells.
     pub n_cells: usize,
     /// The sum of their depths in units of 2^−20, and the sum of the squares of those integers.
@@ -42,8 +42,8 @@ pub struct SummaryParts {
     pub logs: Vec<[u64; 2]>,
 }
 
-impl From<SummaryParts> for DonorSummary {
-    fn from(parts: SummaryParts) -> Self {
+impl From<DonorSummaryParts> for DonorSummary {
+    fn from(parts: DonorSummaryParts) -> Self {
         let mut counts = CountSums::zeros(parts.counts.len());
         for (gene, sums) in parts.counts.into_iter().enumerate() {
             counts.add(gene, sums);
@@ -59,7 +59,7 @@ impl From<SummaryParts> for DonorSummary {
     }
 }
 
-impl From<&DonorSummary> for SummaryParts {
+impl From<&DonorSummary> for DonorSummaryParts {
     fn from(summary: &DonorSummary) -> Self {
         Self {
             n_cells: summary.n_cells,
@@ -122,7 +122,7 @@ impl DonorSummary {
         sum.checked_div(n_cells).filter(|_| constant)
     }
 
-    /// The moments of a gene's log values, if [`SummaryOptions::logs`] was set.
+    /// The moments of a gene's log values, if [`DonorSummaryOptions::logs`] was set.
     pub fn log_moments(&self, gene: usize) -> Option<Moments> {
         let [sum, squares] = self.logs.get(gene)?.map(|sum| sum as f64 / LOG_UNIT);
         let mean = sum / self.n_cells.max(1) as f64;

@@ -9,12 +9,12 @@ use crate::normalize::{check_depths, count_without_depth};
 use crate::{Normalization, Result};
 
 /// What [`summarize_donors`] gathers besides counts.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SummaryOptions<'a> {
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DonorSummaryOptions<'a> {
     /// Each cell's depth, in place of its total count. A gene panel needs this.
     pub depths: Option<&'a [f64]>,
     /// If set, cells are also normalised this way and their log values summed.
-    pub logs: Option<Normalization>,
+    pub normalization: Option<Normalization>,
 }
 
 /// Sums the counts of each level of `samples`. Cells without a label are left out.
@@ -24,11 +24,11 @@ pub struct SummaryOptions<'a> {
 ///
 /// ```
 /// use sc_core::{Counts, Labels, Silent};
-/// use sc_stats::{SummaryOptions, summarize_donors};
+/// use sc_stats::{DonorSummaryOptions, summarize_donors};
 ///
 /// let counts = Counts::new(ndarray::array![[1, 0], [2, 5], [4, 4]]);
 /// let donors = Labels::from_names(["a", "a", "b"]);
-/// let summaries = summarize_donors(&counts, &donors, &SummaryOptions::default(), &Silent)?;
+/// let summaries = summarize_donors(&counts, &donors, &DonorSummaryOptions::default(), &Silent)?;
 /// assert_eq!((summaries[0].count(0), summaries[0].depth()), (3, 8.0));
 /// # Ok::<(), sc_stats::Error>(())
 /// ```
@@ -38,7 +38,7 @@ pub struct SummaryOptions<'a> {
 pub fn summarize_donors(
     source: &dyn CellSource,
     samples: &Labels,
-    options: &SummaryOptions<'_>,
+    options: &DonorSummaryOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Vec<DonorSummary>> {
     sc_core::Error::check_length("labelled cells", samples.len(), source.n_cells())?;
@@ -47,14 +47,16 @@ pub fn summarize_donors(
     let depths = match options.depths {
         Some(depths) => Some(check_depths(source, depths)?),
         None if source.is_cut_by_gene()
-            || options.logs.is_some_and(Normalization::needs_all_depths) =>
+            || options
+                .normalization
+                .is_some_and(Normalization::needs_all_depths) =>
         {
             totals = source.cell_totals(progress)?;
             Some(totals.as_slice())
         }
         None => None,
     };
-    let logs = (options.logs)
+    let logs = (options.normalization)
         .map(|way| way.target(depths.unwrap_or_default()))
         .transpose()?
         .map(|target| Logs { target });

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Axis};
 use rand::seq::SliceRandom;
-use sc_core::{CellSource, Labels, Scale, Seed};
+use sc_core::{CellSource, Labels, Scale};
 
 use super::options::{GroupSizes, MIN_CELLS, MarkerDesign, MarkerOptions};
 use crate::normalize::{check_depths, scale};
@@ -10,7 +10,8 @@ use crate::{Comparison, CovariateValues, Design, Error, Normalization, Result};
 
 /// The numbers of cells that took no part, each under its first reason.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct LeftOut {
+#[non_exhaustive]
+pub struct LeftOutCells {
     /// They have no group.
     pub unlabelled: usize,
     /// They lack a batch, donor or covariate.
@@ -32,7 +33,7 @@ pub(super) struct Cells {
     pub depths: Option<Vec<f64>>,
     /// The depth that counts are scaled to, if they are.
     pub target: Option<f64>,
-    pub left_out: LeftOut,
+    pub left_out: LeftOutCells,
 }
 
 const MOST_TERMS: usize = 200;
@@ -73,7 +74,7 @@ impl Cells {
             depths: (design.depths.filter(|_| source.scale() == Scale::Counts))
                 .map(|all| pick(all, &positions)),
             target: None,
-            left_out: LeftOut {
+            left_out: LeftOutCells {
                 unlabelled,
                 incomplete: source.n_cells() - unlabelled - n_complete,
                 not_drawn: n_complete - positions.len(),
@@ -206,27 +207,4 @@ fn encode(covariates: &[CovariateValues], cells: &[usize]) -> Result<Option<Arra
         first += values.n_terms();
     }
     Ok((n_terms > 0).then_some(terms))
-}
-
-/// The cells of one group, dealt at random into the groups `a` and `b`; other cells have no label.
-///
-/// Markers between the halves are all false, which makes a sanity run of a test on the data at hand.
-///
-/// ```
-/// use sc_core::{Labels, Seed};
-///
-/// let groups = Labels::from_names(["T", "T", "B", "T", "T"]);
-/// let halves = sc_stats::markers::random_halves(&groups, 1, Seed(0));
-/// assert_eq!((halves.counts(), halves.code(2)), (vec![2, 2], None));
-/// ```
-pub fn random_halves(groups: &Labels, group: usize, seed: Seed) -> Labels {
-    let mut cells: Vec<usize> = (0..groups.len())
-        .filter(|&cell| groups.code(cell) == Some(group))
-        .collect();
-    cells.shuffle(&mut seed.named("halves").generator());
-    let mut codes = vec![None; groups.len()];
-    for (dealt, cell) in cells.into_iter().enumerate() {
-        codes[cell] = Some(dealt % 2);
-    }
-    Labels::from_codes(vec!["a".into(), "b".into()], codes).expect("two codes, two names")
 }

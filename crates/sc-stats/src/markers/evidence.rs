@@ -68,9 +68,13 @@ impl Tested {
                 "the test gave {found:?} verdicts for {expected:?} genes and comparisons"
             )));
         }
+        let across_groups = test.test_across_groups(genes, design)?;
+        if let Some(all) = &across_groups {
+            sc_core::Error::check_length("verdicts across groups", all.len(), genes.n_lanes())?;
+        }
         Ok(Self {
             verdicts,
-            across_groups: test.test_all_groups(genes, design)?,
+            across_groups,
         })
     }
 
@@ -252,7 +256,7 @@ impl Measured {
                 auc: 0.5 + ranked[comparison].map_or(0.0, |outcome| outcome.effect),
                 verdict: verdicts[comparison].and_then(|outcome| {
                     match outcome.log_p.ln().is_nan() {
-                        true => Err(Untestable::Other("not_a_number")),
+                        true => Err(Untestable::NotFinite),
                         false => Ok(outcome),
                     }
                 }),

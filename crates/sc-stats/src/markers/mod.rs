@@ -23,15 +23,16 @@
 //! # Ok::<(), sc_stats::Error>(())
 //! ```
 
+mod all_genes;
 mod batches;
 mod cells;
 mod evidence;
 mod options;
-mod pooled;
 mod pseudobulk;
 mod questions;
 mod rare;
 mod result;
+mod sanity;
 mod search;
 mod store;
 mod summary;
@@ -40,9 +41,10 @@ mod tally;
 use sc_core::{CellSource, Progress};
 
 use crate::{BlockTest, Result};
-pub use cells::{LeftOut, random_halves};
+pub use cells::LeftOutCells;
 pub use options::{Direction, GroupSizes, MarkerDesign, MarkerOptions, Versus};
 pub use result::{Caution, Marker, Markers, Significance};
+pub use sanity::{random_halves, sanity_run};
 pub use search::MarkerSearch;
 
 /// Tests every gene in every group.
@@ -58,30 +60,4 @@ pub fn find_markers(
     progress: &dyn Progress,
 ) -> Result<Markers> {
     MarkerSearch::new(source, design, options, progress)?.run(test, progress)
-}
-
-/// Runs the same test between [two random halves](random_halves) of one group, where every call is false.
-///
-/// The results are those of group 0, the half called `a`.
-///
-/// # Errors
-/// As [`find_markers`]; the group needs four cells.
-pub fn sanity_run(
-    source: &dyn CellSource,
-    design: &MarkerDesign<'_>,
-    group: usize,
-    test: &dyn BlockTest,
-    options: &MarkerOptions,
-    progress: &dyn Progress,
-) -> Result<Markers> {
-    let halves = random_halves(design.groups, group, options.seed);
-    let design = MarkerDesign {
-        groups: &halves,
-        ..*design
-    };
-    let options = MarkerOptions {
-        versus: Versus::Group("b".into()),
-        ..options.clone()
-    };
-    find_markers(source, &design, test, &options, progress)
 }

@@ -1,5 +1,7 @@
 //! What is known of the cells, and how their groups are compared.
 
+use std::fmt;
+
 use sc_core::{Labels, MemoryLimit, Seed, check_option};
 
 use crate::{Adjustment, CovariateValues, DEFAULT_PSEUDOCOUNT, Normalization, Result};
@@ -34,6 +36,7 @@ impl<'a> MarkerDesign<'a> {
 
 /// What each group is compared with.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Versus {
     /// All other labelled cells, pooled.
     #[default]
@@ -46,6 +49,18 @@ pub enum Versus {
     Most,
     /// Each other group; a marker differs from all (the largest p-value).
     All,
+}
+
+impl fmt::Display for Versus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Rest => "the rest of the cells",
+            Self::Group(name) => name,
+            Self::Any => "at least one other group",
+            Self::Most => "most other groups",
+            Self::All => "every other group",
+        })
+    }
 }
 
 /// Which differences count.
@@ -62,6 +77,7 @@ pub enum Direction {
 
 /// How many cells of each group are used. They are drawn once, for all genes and comparisons.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum GroupSizes {
     /// All of them.
     #[default]

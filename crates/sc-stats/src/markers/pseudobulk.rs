@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, s};
 use rayon::prelude::*;
 use sc_core::{Block, Extent, Labels, Layout, Progress, Scale};
 
-use super::cells::{Cells, LeftOut};
+use super::cells::{Cells, LeftOutCells};
 use super::evidence::{Analysis, Tested};
 use super::store::Store;
 use crate::{Comparison, Error, Result, Untestable, Verdict};
@@ -126,7 +126,7 @@ impl Parts {
                 .map(|all| Array2::from_shape_fn((keys.len(), all.ncols()), mean)),
             depths: Some(sums.iter().map(|sums| sums[DEPTH]).collect()),
             target: cells.target,
-            left_out: LeftOut::default(),
+            left_out: LeftOutCells::default(),
         };
         Ok((rows, self.keys.iter().map(sample_of).collect()))
     }

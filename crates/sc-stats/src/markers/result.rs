@@ -4,13 +4,14 @@ use std::fmt;
 
 use sc_core::{Labels, LogP};
 
-use super::cells::{Cells, LeftOut};
+use super::cells::{Cells, LeftOutCells};
 use super::options::{Direction, MarkerOptions};
 use super::questions::Questions;
 use crate::{Untestable, Verdict, adjust};
 
 /// What a test says of a gene, once all genes are in.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Significance {
     /// The test's statistic; with batches, the combined score.
     pub statistic: f64,
@@ -22,6 +23,7 @@ pub struct Significance {
 
 /// Why a tested gene should not be taken at its q-value. It prints as the `status` of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Caution {
     /// The fold change is below the least that was asked for. Such a gene is never called.
     SmallEffect,
@@ -34,7 +36,7 @@ pub enum Caution {
 
 impl fmt::Display for Caution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::SmallEffect => "small_effect",
             Self::FewDetected => "few_detected",
             Self::FewCells => "few_cells",
@@ -49,18 +51,16 @@ pub struct Marker {
     pub log2_fold_change: f64,
     /// The chance that a cell of the group is higher than one of the others, with ties as half.
     pub auc: f64,
-    /// The share of the group's cells that detect the gene.
+    /// The share of the group's cells that detect the gene: `pct_in` in tables.
     pub share_in: f32,
-    /// The share of the cells that it is compared with.
+    /// The share of the cells that it is compared with: `pct_out`.
     pub share_out: f32,
     /// The test's result, or why there is none.
     pub significance: Result<Significance, Untestable>,
     /// What limits that result.
     pub caution: Option<Caution>,
-    /// The group that it is compared with, or `None` for the rest.
-    pub versus: Option<u16>,
-    /// The number of batches in which the comparison could be made.
-    pub n_batches: u16,
+    pub(super) versus: Option<u16>,
+    pub(super) n_batches: u16,
     /// Whether the gene differs in one batch and clearly not in the others.
     pub one_batch: bool,
 }
@@ -72,16 +72,26 @@ impl Marker {
             auc: f64::NAN,
             share_in,
             share_out,
-            significance: Err(Untestable::Other(if share_in.is_nan() {
-                "no_cells"
+            significance: Err(if share_in.is_nan() {
+                Untestable::NoCells
             } else {
-                "too_few_cells"
-            })),
+                Untestable::TooFewCells
+            }),
             caution: None,
             versus: None,
             n_batches: 0,
             one_batch: false,
         }
+    }
+
+    /// The group that it is compared with, or `None` for the rest.
+    pub fn versus(&self) -> Option<usize> {
+        self.versus.map(usize::from)
+    }
+
+    /// The number of batches in which the comparison could be made.
+    pub fn n_batches(&self) -> usize {
+        self.n_batches.into()
     }
 
     /// The p-value, if the gene was tested.
@@ -117,14 +127,14 @@ impl Marker {
 }
 
 /// A [`Marker`] for every gene in every group. Groups keep the codes of the design's labels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Markers {
     /// Groups × genes.
     table: Vec<Vec<Marker>>,
     across_groups: Vec<Result<Significance, Untestable>>,
     cells: Vec<usize>,
     groups: Labels,
-    left_out: LeftOut,
+    left_out: LeftOutCells,
     tested_groups: Vec<usize>,
     reference: Option<usize>,
     direction: Direction,
@@ -214,7 +224,7 @@ impl Markers {
     }
 
     /// The genes called at `fdr`, best first: the higher ones, unless lower ones were asked for.
-    pub fn called(&self, group: usize, fdr: f64) -> Vec<usize> {
+    pub fn discoveries(&self, group: usize, fdr: f64) -> Vec<usize> {
         let wants_higher = self.direction != Direction::Down;
         let mut called: Vec<(LogP, usize)> = (self.of_group(group).zip(0..))
             .filter(|(marker, _)| marker.is_higher() == wants_higher && marker.is_called(fdr))
@@ -250,7 +260,7 @@ impl Markers {
     }
 
     /// How many other cells there were.
-    pub fn left_out(&self) -> LeftOut {
+    pub fn left_out(&self) -> LeftOutCells {
         self.left_out
     }
 }

@@ -11,7 +11,7 @@ use super::cells::Cells;
 use super::evidence::Analysis;
 use super::questions::Questions;
 use super::store::Store;
-use super::{Marker, MarkerDesign, MarkerOptions, Markers, pooled};
+use super::{Marker, MarkerDesign, MarkerOptions, Markers, all_genes};
 use crate::{Adjustment, BlockTest, Error, Result, Unit, adjust};
 
 /// [`find_markers`](super::find_markers) in two steps, so that one reading of the matrix serves
@@ -78,7 +78,7 @@ impl<'a> MarkerSearch<'a> {
         } = self;
         self.check(test)?;
         let analysis = Analysis::new(cells, questions, test, options, store.n_genes());
-        let pooled = pooled::test_all_genes(&analysis, store, progress)?;
+        let pooled = all_genes::test_all_genes(&analysis, store, progress)?;
 
         let blank = |_| Mutex::new(vec![Marker::untested(0.0, 0.0); store.n_genes()]);
         let table: Vec<_> = questions.sizes.par_iter().map(blank).collect();

@@ -68,7 +68,7 @@ impl<'a> Summary<'a> {
             let others = questions.reference.map_or(rest, side);
             let needed = self.options.min_detected * own.size.min(others.size) as f64;
             if ((own.detected + others.detected) as f64) < needed {
-                marker.significance = Err(Untestable::Other("low_expression"));
+                marker.significance = Err(Untestable::LowCounts);
             }
             marker
         };

@@ -10,8 +10,8 @@
 //! The shape parameters are ln(1 + φ · largest count) and −ln(1 − π). Both are linear near their
 //! bound at 0, so that a fit on the boundary takes few steps, and logarithmic far from it.
 
+use super::interpolation::difference;
 use super::newton::Bounds;
-use super::nodes::difference;
 use super::population::Gene;
 use super::regression::{Likelihood, Row, Terms};
 use crate::Untestable;
@@ -49,7 +49,7 @@ impl Histogram {
         let (mut largest, mut total, mut pairs) = (1.0_f64, 0.0, 0.0);
         for &(_, count) in &gene.entries {
             if count != (count as u64) as f64 {
-                return Err(Untestable::Other("not_counts"));
+                return Err(Untestable::NotCounts);
             }
             frequencies[LONG.min(count as usize)] += 1.0;
             if count > LONG as f64 {

@@ -3,7 +3,7 @@
 //! Each gene is fitted without the effect, once for all comparisons of the same cells, and then with
 //! it, starting from the first fit. Twice the gain in log-likelihood is referred to χ² on one degree
 //! of freedom. With no covariates, or categorical ones, a gene costs O(non-zeros) plus a constant
-//! for each comparison (see [`nodes`](super::nodes)); a continuous covariate makes it O(cells) for each.
+//! for each comparison (see [`interpolation`](super::interpolation)); a continuous covariate makes it O(cells) for each.
 
 use std::f64::consts::LOG2_E;
 
@@ -11,7 +11,7 @@ use ndarray::Array2;
 use sc_core::{Block, Labels, Scale};
 
 use super::count_likelihood::{CountFamily, CountLikelihood, Histogram};
-use super::nodes::Nodes;
+use super::interpolation::Nodes;
 use super::population::{Gene, Population, test_populations};
 use super::regression::{Fit, Parameters, Row, Table};
 use super::{ByContrast, also_two_group_test, likelihood_ratio, with_empty_side};
@@ -29,7 +29,7 @@ use crate::{BlockTest, Design, Outcome, Result, Unit, Untestable, Verdict, tail}
 /// assert!((outcome.effect - 2.0).abs() < 1e-6 && (outcome.log_p.p() - 0.0162).abs() < 1e-4);
 /// # Ok::<(), sc_stats::Untestable>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PoissonRegression;
 
 /// The negative binomial likelihood-ratio test, with one dispersion for both sides, as in `MASS::glm.nb`.
@@ -42,12 +42,12 @@ pub struct PoissonRegression;
 /// assert!(NegativeBinomialRegression.test(&case, &control)?.log_p.p() > 0.2);
 /// # Ok::<(), sc_stats::Untestable>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NegativeBinomialRegression;
 
 /// The zero-inflated negative binomial likelihood-ratio test, with one dispersion and one share of
 /// excess zeros for both sides, as in `pscl::zeroinfl(y ~ group + offset | 1, dist = "negbin")`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ZeroInflatedRegression;
 
 /// The test of the Poisson-Beta model (Vu et al. 2016): a quasi-likelihood regression with its variance.
@@ -55,7 +55,7 @@ pub struct ZeroInflatedRegression;
 /// That variance is μ + φμ², where φ is the squared coefficient of variation of the
 /// [Beta part](crate::distributions::PoissonBeta). φ is estimated from the moments within both sides,
 /// and the drop in deviance is referred to F on 1 and the residual degrees of freedom.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PoissonBetaRegression;
 
 macro_rules! count_test {

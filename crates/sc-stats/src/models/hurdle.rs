@@ -10,10 +10,11 @@
 use ndarray::Array2;
 use sc_core::{Block, Scale};
 
+use super::interpolation::Nodes;
 use super::logistic::Logistic;
-use super::nodes::Nodes;
+use super::moderation::{Estimate, moderate};
 use super::population::{Contrast, Gene, Population, test_populations};
-use super::projection::{Estimate, Projection, moderate};
+use super::projection::Projection;
 use super::regression::{Parameters, Row};
 use super::{ByContrast, also_two_group_test, likelihood_ratio, with_empty_side};
 use crate::{BlockTest, Design, Moments, Outcome, Result, Unit, Untestable, Verdict, tail};
@@ -38,7 +39,7 @@ const MAX_SLOPE: f64 = 4.0;
 /// assert!(Hurdle::default().test(&case, &control)?.log_p.p() < 1e-9);
 /// # Ok::<(), sc_stats::Untestable>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hurdle {
     /// Whether to adjust for the share of the block's genes that each cell detects, if the block has at
     /// least 100 genes. By default, yes: without it, a difference in depth looks like one in every gene.

@@ -26,7 +26,7 @@ use crate::{BlockTest, Design, Result, Unit, Untestable, Verdict};
 /// assert!((outcome.effect - 9_f64.ln()).abs() < 1e-6);
 /// # Ok::<(), sc_stats::Untestable>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LogisticRegression;
 
 impl BlockTest for LogisticRegression {

@@ -33,7 +33,7 @@ use crate::{BlockTest, Design, Error, Outcome, Result, Unit, Untestable, Verdict
 /// assert!((mixed.log_p.p() - of_means.log_p.p()).abs() < 1e-4);
 /// # Ok::<(), sc_stats::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MixedModel {
     /// Whether the effect may vary between donors that are seen on both sides. By default, yes. Without
     /// it, the p-value of a paired design speaks only of these donors and not of new ones.

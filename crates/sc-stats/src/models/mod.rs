@@ -3,11 +3,12 @@
 mod count_likelihood;
 mod count_regression;
 mod hurdle;
+mod interpolation;
 mod logistic;
 mod mixed_model;
 mod moderated_t;
+mod moderation;
 pub(crate) mod newton;
-mod nodes;
 mod population;
 mod projection;
 mod regression;
@@ -26,6 +27,7 @@ pub use logistic::LogisticRegression;
 pub use mixed_model::MixedModel;
 pub use moderated_t::ModeratedT;
 
+use crate::outcome::check_finite;
 use crate::{BlockTest, Comparison, Design, Outcome, Result, Untestable, Verdict, tail};
 
 /// One result for each gene and comparison, or why there is none.
@@ -80,6 +82,7 @@ fn test_two_groups(test: &dyn BlockTest, case: &[f64], control: &[f64]) -> Verdi
     if case.is_empty() {
         return Err(Untestable::TooFew);
     }
+    check_finite(&[case, control])?;
     let groups = Labels::from_names(sides);
     let verdicts = single_gene(&[case, control].concat())
         .and_then(|gene| test.test_block(&gene, &Design::new(&groups, &[Comparison::Rest(0)])));
@@ -92,6 +95,10 @@ macro_rules! also_two_group_test {
         impl crate::TwoGroupTest for $test {
             fn scale(&self) -> sc_core::Scale {
                 crate::BlockTest::scale(self)
+            }
+
+            fn properties(&self) -> crate::Properties {
+                crate::BlockTest::properties(self)
             }
 
             fn test(&self, case: &[f64], control: &[f64]) -> crate::Verdict {

@@ -19,9 +19,10 @@ mod samples;
 use ndarray::Array2;
 use sc_core::{Block, Scale};
 
+use super::moderation::{Estimate, moderate};
 use super::newton::dot;
-use super::population::{CONFOUNDED, Gene, test_populations};
-use super::projection::{Estimate, Projection, VANISHED, moderate};
+use super::population::{Gene, test_populations};
+use super::projection::{Projection, VANISHED};
 use crate::{BlockTest, Design, Error, Outcome, Result, Unit, Untestable, Verdict, tail};
 use samples::Samples;
 
@@ -43,7 +44,7 @@ use samples::Samples;
 /// assert!((outcome.effect - 1.0).abs() < 0.02 && outcome.log_p.p() < 0.001);
 /// # Ok::<(), sc_stats::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ModeratedT {
     /// Whether the prior variance follows a trend on abundance. By default, yes; otherwise it is constant.
     pub trend: bool,
@@ -165,7 +166,7 @@ impl LinearModel {
         let projection = Projection::new(covariates.view()).expect("the covariates were checked");
         let information = projection.remove(&mut tested);
         if information < VANISHED {
-            return Err(CONFOUNDED);
+            return Err(Untestable::Confounded);
         }
         match tested.len().saturating_sub(projection.rank() + 1) {
             0 => Err(Untestable::TooFew),

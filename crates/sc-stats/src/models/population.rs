@@ -14,8 +14,6 @@ use super::projection::Projection;
 use super::{ByContrast, Results};
 use crate::{Comparison, Design, Moments, Outcome, Result, Untestable, Verdict};
 
-/// The status of a comparison whose sides the covariates tell apart.
-pub(super) const CONFOUNDED: Untestable = Untestable::Other("confounded");
 const OUTSIDE: u32 = u32::MAX;
 
 /// The cells of some groups, numbered afresh group by group.
@@ -96,7 +94,9 @@ pub(super) fn test_populations(
                 continue;
             }
             if projection.unexplained(cells).is_none() {
-                verdicts.column_mut(column).fill(Err(CONFOUNDED));
+                verdicts
+                    .column_mut(column)
+                    .fill(Err(Untestable::Confounded));
                 continue;
             }
             population.contrasts.push(Contrast { case, n_case });
@@ -258,7 +258,7 @@ impl Population {
     pub fn check_gene(&self, gene: &Gene) -> Result<(), Untestable> {
         let mut values = gene.entries.iter().map(|&(_, value)| value);
         if !values.clone().all(f64::is_finite) {
-            return Err(Untestable::Other("not_finite"));
+            return Err(Untestable::NotFinite);
         }
         match values.next() {
             Some(first) if gene.entries.len() < self.rows.len() || values.any(|x| x != first) => {

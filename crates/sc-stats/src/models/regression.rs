@@ -7,7 +7,7 @@ use super::newton::{Bounds, Expansion, FREE, dot, maximize};
 use super::population::Population;
 use crate::Untestable;
 
-/// Cells at one position. The weights need be neither whole nor positive; see [`nodes`](super::nodes).
+/// Cells at one position. The weights need be neither whole nor positive; see [`interpolation`](super::interpolation).
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Row {
     pub position: f64,

@@ -1,10 +1,11 @@
 //! The crate against reference values, naive twins and known truth.
 
 mod basics;
-mod embedding;
+mod components;
 mod markers;
 mod models;
 mod plain_tests;
+mod refusals;
 mod tails;
 
 /// Asserts agreement to `tolerance`, relative to the larger of 1 and the expected value.

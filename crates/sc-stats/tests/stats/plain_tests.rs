@@ -54,7 +54,7 @@ fn p_values_match_scipy() {
             println!("{name} {} {}", a.len(), b.len());
             let verdict = match name {
                 "wilcoxon" => Wilcoxon::default().test(&a, &b),
-                "kruskal" => KruskalWallis::among(&[&a, &even, &odd]),
+                "kruskal" => KruskalWallis::test_groups(&[&a, &even, &odd]),
                 "fisher" => DetectionTest::Fisher.test(&a, &b),
                 "chi_square" => DetectionTest::ChiSquare.test(&a, &b),
                 "binomial" => DetectionTest::Binomial.test(&a, &b),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use sc_core::{CellSource, Progress, Seed, check_option};
-use sc_stats::{DonorSummary, SummaryOptions, Unit, summarize_donors};
+use sc_stats::{DonorSummary, DonorSummaryOptions, Unit, summarize_donors};
 
 use super::{Finding, Method, Trial};
 use crate::expression::Analysis;
@@ -48,9 +48,9 @@ impl<'a> Auditor<'a> {
         progress: &dyn Progress,
     ) -> Result<Self> {
         check(study, options, fdr)?;
-        let wanted = SummaryOptions {
+        let wanted = DonorSummaryOptions {
             depths: options.depths,
-            logs: Some(options.normalization.unwrap_or_default()),
+            normalization: Some(options.normalization.unwrap_or_default()),
         };
         let summaries = summarize_donors(source, study.cell_samples(), &wanted, progress)?;
         Self::assemble(Some(source), summaries.into(), study, options, fdr)

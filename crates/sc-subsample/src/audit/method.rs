@@ -197,7 +197,7 @@ impl Method for NaiveT {
                 .fold(Moments::zeros(0), Moments::merge)
         };
         let test =
-            |&gene: &usize| Welch::from_moments(pool(gene, Arm::Case), pool(gene, Arm::Control));
+            |&gene: &usize| Welch::test_moments(pool(gene, Arm::Case), pool(gene, Arm::Control));
         Ok(trial.calls(trial.genes().iter().map(test)))
     }
 }

@@ -1,7 +1,7 @@
 //! A study with planted effects, in bounded memory: one group's sums, or the cells of a few groups at a time.
 
 use sc_core::{CellSource, Generator, Labels, Seed, Silent, Thinned, thin};
-use sc_stats::{DonorSummary, SummaryOptions, SummaryParts, summarize_donors};
+use sc_stats::{DonorSummary, DonorSummaryOptions, DonorSummaryParts, summarize_donors};
 
 use super::spike::Spiked;
 use super::{Auditor, in_turns};
@@ -54,9 +54,9 @@ impl Auditor<'_> {
         };
         let seed = self.options.seed.named("thinning").nth(repeat);
         let normalization = self.options.normalization.unwrap_or_default();
-        let wanted = SummaryOptions {
+        let wanted = DonorSummaryOptions {
             depths: self.options.depths,
-            logs: Some(normalization),
+            normalization: Some(normalization),
         };
 
         let mut results = Vec::new();
@@ -144,7 +144,7 @@ fn thin_summary(
     is_depth_given: bool,
     generator: &mut Generator,
 ) -> DonorSummary {
-    let mut parts = SummaryParts::from(summary);
+    let mut parts = DonorSummaryParts::from(summary);
     parts.logs = Vec::new();
     let mut lost = 0;
     for ([sum, squares], &kept) in parts.counts.iter_mut().zip(kept) {
@@ -178,7 +178,7 @@ mod tests {
         }));
         let sum = |cells: &dyn CellSource| {
             let one = Labels::constant("donor", 40);
-            summarize_donors(cells, &one, &SummaryOptions::default(), &Silent)
+            summarize_donors(cells, &one, &DonorSummaryOptions::default(), &Silent)
                 .unwrap()
                 .remove(0)
         };

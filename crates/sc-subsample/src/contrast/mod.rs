@@ -20,7 +20,10 @@ use ndarray::{Array2, Axis};
 use rand::seq::index;
 use sc_core::{CellSource, Progress, Subset};
 use sc_linalg::{leading_sign, matmul};
-use sc_stats::{EmbeddingOptions, Normalized, principal_components};
+use sc_stats::{
+    Normalization, Normalized, PrincipalComponents, PrincipalComponentsOptions, ScaledGene,
+    principal_components,
+};
 
 pub use self::axes::{Axes, ContrastiveAxes, HeldOut, contrastive_axes, variance_ratios};
 pub use self::method::AxisMethod;
@@ -115,45 +118,46 @@ pub fn contrast(
     let learning = Subset::new(source, |cell| chosen[cell]);
     let of_learning = |depths: &[f64]| learning.cells().iter().map(|&cell| depths[cell]).collect();
     let depths: Option<Vec<f64>> = normalized.depths().map(of_learning);
-    let embedding_options = EmbeddingOptions {
+    let embedding_options = PrincipalComponentsOptions {
         n_genes: options.n_genes,
         n_components: n_dimensions(&cohort, options),
         tolerance: 1e-4,
-        ..model::scaled_to(total, depths.as_deref())
+        normalization: total.map_or(Normalization::None, Normalization::FixedTotal),
+        depths: depths.as_deref(),
+        max_fitted_cells: 100_000,
+        seed: options.axes.seed,
+        ..PrincipalComponentsOptions::default()
     };
-    let mut embedding = principal_components(&learning, &embedding_options, progress)?;
+    let PrincipalComponents { model, scores, .. } =
+        principal_components(&learning, &embedding_options, progress)?;
     let principal_components = match chosen.contains(&false) {
-        true => embedding.project(
-            source,
-            &model::scaled_to(total, normalized.depths()),
-            progress,
-        )?,
-        false => std::mem::take(&mut embedding.scores),
+        true => model.project(source, normalized.depths(), progress)?,
+        false => scores,
     };
 
     let mut axes = contrastive_axes(principal_components.view(), study, &options.axes, progress)?;
     // Users read genes, not components, so each axis points the way of its heaviest gene.
     for Axes { directions, .. } in &mut axes.methods {
-        let loadings = matmul(embedding.loadings.view(), directions.view());
+        let loadings = matmul(model.loadings.view(), directions.view());
         *directions *= &loadings.map_axis(Axis(0), leading_sign);
     }
     let directions = axes.subsampled().directions.view();
-    let loadings = matmul(embedding.loadings.view(), directions);
-    let describe = |(at, &gene): (usize, &usize)| ModelGene {
-        name: gene_names[gene].clone(),
-        mean: embedding.means[at],
-        scale: embedding.scales[at],
-        floor: embedding.floors[at],
-        ceiling: embedding.ceilings[at],
+    let loadings = matmul(model.loadings.view(), directions);
+    let describe = |(at, gene): (usize, &ScaledGene)| ModelGene {
+        name: gene_names[gene.position].clone(),
+        mean: gene.mean,
+        scale: gene.scale,
+        floor: gene.floor,
+        ceiling: gene.ceiling,
         loadings: loadings.row(at).to_vec(),
     };
     Ok(Contrast {
         model: ContrastModel::new(
-            embedding.genes.iter().enumerate().map(describe).collect(),
+            model.genes.iter().enumerate().map(describe).collect(),
             total,
         )?,
-        genes: embedding.genes,
-        component_loadings: embedding.loadings,
+        genes: model.genes.iter().map(|gene| gene.position).collect(),
+        component_loadings: model.loadings,
         scores: matmul(principal_components.view(), directions),
         principal_components,
         axes,

@@ -2,16 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 use sc_core::{CellSource, Progress};
-use sc_stats::{Embedding, EmbeddingOptions, Normalization};
+use sc_stats::{ComponentModel, Normalization, ScaledGene};
 
 use crate::{Error, Result};
 
 /// Scores that rest on less than this share of an axis are no longer that axis.
 const LEAST_COVERAGE: f64 = 0.5;
-/// The cells whose log values are in memory at once.
-const CELLS_PER_PART: usize = 100_000;
 
 /// One gene of a [`ContrastModel`]. Its log value x adds loading · (clamp(x, floor, ceiling) − mean) / scale to a score.
 #[derive(Clone, Debug, PartialEq)]
@@ -163,21 +161,21 @@ impl ContrastModel {
         matched.sort_by_key(|&(at, _)| at);
         let coverage = self.coverage(&matched, gene_names)?;
 
-        let each =
-            |value: fn(&ModelGene) -> f64| matched.iter().map(|(_, gene)| value(gene)).collect();
-        let embedding = Embedding {
-            genes: matched.iter().map(|&(at, _)| at).collect(),
-            means: each(|gene| gene.mean),
-            scales: each(|gene| gene.scale),
-            floors: each(|gene| gene.floor),
-            ceilings: each(|gene| gene.ceiling),
+        let scaled = |&(position, gene): &(usize, &ModelGene)| ScaledGene {
+            position,
+            mean: gene.mean,
+            scale: gene.scale,
+            floor: gene.floor,
+            ceiling: gene.ceiling,
+        };
+        let model = ComponentModel {
+            genes: matched.iter().map(scaled).collect(),
             loadings: Array2::from_shape_fn((matched.len(), self.n_axes()), |(gene, axis)| {
                 matched[gene].1.loadings[axis]
             }),
-            scores: Array2::zeros((0, 0)),
-            variances: Array1::zeros(0),
+            target: self.total,
         };
-        let scores = embedding.project(source, &scaled_to(self.total, depths), progress)?;
+        let scores = model.project(source, depths, progress)?;
         Ok(Projection {
             scores,
             genes,
@@ -207,15 +205,5 @@ impl ContrastModel {
                 gene_names.first().map_or("", String::as_str)
             ))),
         }
-    }
-}
-
-/// The options under which cells are scaled to a model's total.
-pub(super) fn scaled_to(total: Option<f64>, depths: Option<&[f64]>) -> EmbeddingOptions<'_> {
-    EmbeddingOptions {
-        normalization: total.map_or(Normalization::None, Normalization::FixedTotal),
-        depths,
-        max_fitted_cells: CELLS_PER_PART,
-        ..EmbeddingOptions::default()
     }
 }

@@ -85,7 +85,7 @@ pub fn differential_expression_from_summaries(
             summary.n_genes(),
             summaries[0].n_genes(),
         )?;
-        if options.summary_options().logs.is_some() && summary.log_moments(0).is_none() {
+        if options.summary_options().normalization.is_some() && summary.log_moments(0).is_none() {
             return Err(Error::NeedsCells(
                 "without sums of log values, Welch's test",
             ));

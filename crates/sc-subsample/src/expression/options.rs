@@ -3,7 +3,7 @@
 use std::fmt;
 
 use sc_core::{Seed, check_option};
-use sc_stats::{BlockTest, Normalization, SummaryOptions};
+use sc_stats::{BlockTest, DonorSummaryOptions, Normalization};
 
 use crate::Result;
 use crate::framework::PlanOptions;
@@ -111,11 +111,11 @@ impl<'a> ExpressionOptions<'a> {
     }
 
     /// What the donors' summaries must hold for these options.
-    pub fn summary_options(&self) -> SummaryOptions<'a> {
+    pub fn summary_options(&self) -> DonorSummaryOptions<'a> {
         let wants_logs = matches!(self.test, ExpressionTest::Welch);
-        SummaryOptions {
+        DonorSummaryOptions {
             depths: self.depths,
-            logs: wants_logs.then(|| self.normalization.unwrap_or_default()),
+            normalization: wants_logs.then(|| self.normalization.unwrap_or_default()),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use sc_core::{Counts, LogP, Silent};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::{
-    Lifted, Outcome, Student, SummaryOptions, TwoGroupTest, Unit, Verdict, summarize_donors,
+    DonorSummaryOptions, Lifted, Outcome, Student, TwoGroupTest, Unit, Verdict, summarize_donors,
 };
 use sc_subsample::audit::{
     Audit, AuditOptions, Auditor, Call, Direct, Method, NaiveT, PartOptions, PlainPseudobulk,
@@ -260,7 +260,7 @@ fn summaries_alone_give_the_same_audit_of_tests_of_donors() {
     let summaries = summarize_donors(
         &Counts::new(&data.counts),
         study.cell_samples(),
-        &SummaryOptions::default(),
+        &DonorSummaryOptions::default(),
         &Silent,
     )
     .unwrap();

@@ -4,7 +4,7 @@ use ndarray::Axis;
 use sc_core::{Counts, Labels, Seed, Silent};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::{
-    Lifted, Student, SummaryOptions, TwoGroupTest, Unit, Verdict, Welch, summarize_donors,
+    DonorSummaryOptions, Lifted, Student, TwoGroupTest, Unit, Verdict, Welch, summarize_donors,
 };
 use sc_subsample::framework::{Plan, PlanOptions};
 use sc_subsample::{
@@ -269,8 +269,8 @@ fn summaries_of_parts_give_the_result_of_the_whole() {
     );
     let firsts: Vec<usize> = parts.members().iter().map(|cells| cells[0]).collect();
     let study = Study::of_strata(&data.cells.select(&firsts), &parts.counts(), &design).unwrap();
-    let logs = SummaryOptions {
-        logs: Some(Default::default()),
+    let logs = DonorSummaryOptions {
+        normalization: Some(Default::default()),
         depths: None,
     };
     let summaries = study

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
 use screplica::stats::{
-    Adjustment, Moments, Normalization, SummaryOptions, Welch, adjust, summarize_donors,
+    Adjustment, DonorSummaryOptions, Moments, Normalization, Welch, adjust, summarize_donors,
 };
 use screplica::subsample::{ExpressionOptions, Study, StudyOptions, differential_expression};
 use screplica::{CellSource, LogP, Progress};
@@ -89,8 +89,8 @@ fn test_cells(
     analysis: &Analysis,
     progress: &dyn Progress,
 ) -> Result<Array2<Option<(LogP, LogP)>>> {
-    let options = SummaryOptions {
-        logs: Some(Normalization::default()),
+    let options = DonorSummaryOptions {
+        normalization: Some(Normalization::default()),
         ..Default::default()
     };
     let summaries = summarize_donors(data, analysis.study.cell_samples(), &options, progress)?;
@@ -107,7 +107,7 @@ fn test_cells(
                     .filter_map(|sample| summaries[sample.index].log_moments(gene))
                     .reduce(Moments::merge)
             });
-            Welch::from_moments(case?, control?)
+            Welch::test_moments(case?, control?)
                 .ok()
                 .map(|outcome| outcome.log_p)
         };

@@ -1,6 +1,7 @@
 //! What a chart shows: layers of marks, drawn in the order in which they are added.
 
 use screplica::Labels;
+use screplica::stats::quantile_of_sorted;
 
 use super::{Axis, Color, Point, Ramp};
 
@@ -244,8 +245,8 @@ impl Chart {
             .enumerate()
             .map(|(rank, &value)| self.at(position + offset(rank), value))
             .collect();
-        let median =
-            [-0.5, 0.5].map(|side| self.at(position + side * width, quantile(&values, 0.5)));
+        let median = [-0.5, 0.5]
+            .map(|side| self.at(position + side * width, quantile_of_sorted(&values, 0.5)));
         self.points(series, points)
             .segments(Series::unnamed(Color::INK), [median])
     }
@@ -260,7 +261,7 @@ impl Chart {
     ) -> Self {
         let values = sorted(values);
         let [least, lower, median, upper, most] =
-            [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| quantile(&values, share));
+            [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| quantile_of_sorted(&values, share));
         let whiskers =
             [[least, lower], [upper, most]].map(|ends| ends.map(|end| self.at(position, end)));
         let median = [-0.5, 0.5].map(|side| self.at(position + side * width, median));
@@ -314,14 +315,4 @@ fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         .collect();
     values.sort_unstable_by(f64::total_cmp);
     values
-}
-
-/// NaN, which is not drawn, if there are no values.
-fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let Some(last) = sorted.len().checked_sub(1) else {
-        return f64::NAN;
-    };
-    let rank = share * last as f64;
-    let (below, above) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
-    below + rank.fract() * (above - below)
 }

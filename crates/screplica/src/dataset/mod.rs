@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sc_core::{Annotations, Block, CellSource, Extent, Scale, Subset, forward_to_source};
-use sc_io::{DataFile, LeftOut, ReadOptions, Sample, SkippedColumn};
+use sc_io::{DataFile, LeftOutFeatures, ReadOptions, Sample, SkippedColumn};
 
 pub(crate) use cells::Cells;
 pub use choice::Candidate;
@@ -67,7 +67,7 @@ pub struct Provenance {
     /// The new names of genes whose name an earlier gene has.
     pub renamed_genes: Vec<String>,
     /// The features that are not among the genes.
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<LeftOutFeatures>,
     /// The cells' columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
 }

@@ -37,7 +37,7 @@ use std::sync::{Arc, Mutex};
 use flate2::bufread::GzDecoder;
 use rayon::prelude::*;
 use sc_core::{Annotations, Progress};
-use sc_stats::{DonorSummary, Normalization, SummaryParts};
+use sc_stats::{DonorSummary, DonorSummaryParts, Normalization};
 use sc_subsample::{ExpressionOptions, Study, StudyOptions};
 
 use crate::DatasetOptions;
@@ -242,7 +242,7 @@ impl Summaries {
         progress: &dyn Progress,
     ) -> Result<Vec<DonorSummary>> {
         sc_core::Error::check_length("strata", study.cell_samples().len(), self.n_cells.len())?;
-        let logs = options.summary_options().logs;
+        let logs = options.summary_options().normalization;
         if logs.is_some_and(|way| way != Normalization::default()) {
             return Err(
                 sc_subsample::Error::NeedsCells("Welch's test with another normalisation").into(),
@@ -258,7 +258,7 @@ impl Summaries {
                 let parts = read_sums(&mut sums, part.n_genes, &part.kept_genes, logs.is_some())
                     .map_err(damaged)?;
                 if let Some(sample) = row.and_then(|row| study.cell_samples().code(row)) {
-                    let summary = SummaryParts { n_cells, ..parts }.into();
+                    let summary = DonorSummaryParts { n_cells, ..parts }.into();
                     match &mut *samples[sample].lock().expect("no holder panics") {
                         Some(sum) => sum.merge(&summary)?,
                         none => *none = Some(summary),

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use flate2::bufread::GzDecoder;
 use sc_core::{Annotations, Column, Labels};
-use sc_stats::{DonorSummary, SummaryParts};
+use sc_stats::{DonorSummary, DonorSummaryParts};
 use serde::{Deserialize, Serialize};
 
 pub(super) const FORMAT: &str = "screplica-summaries";
@@ -137,7 +137,7 @@ impl Table {
 }
 
 pub(super) fn write_sums(out: &mut impl Write, summary: &DonorSummary) -> io::Result<()> {
-    let SummaryParts {
+    let DonorSummaryParts {
         depths,
         counts,
         logs,
@@ -158,7 +158,7 @@ pub(super) fn read_sums(
     n_genes: usize,
     kept: &[usize],
     with_logs: bool,
-) -> io::Result<SummaryParts> {
+) -> io::Result<DonorSummaryParts> {
     let mut bytes = vec![0; 16 * (2 + 2 * n_genes)];
     sums.read_exact(&mut bytes)?;
     let whole = |at: usize| u128::from_le_bytes(bytes.as_chunks().0[at]);
@@ -168,7 +168,7 @@ pub(super) fn read_sums(
             .map(|both| [both as u64, (both >> 64) as u64])
             .collect()
     };
-    Ok(SummaryParts {
+    Ok(DonorSummaryParts {
         n_cells: 0,
         depths: [whole(0), whole(1)],
         counts: halves(2),

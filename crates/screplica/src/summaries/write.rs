@@ -8,7 +8,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use sc_core::{Annotations, Column, Labels, Progress};
-use sc_stats::{DonorSummary, Normalization, SummaryOptions, summarize_donors};
+use sc_stats::{DonorSummary, DonorSummaryOptions, Normalization, summarize_donors};
 
 use super::stored::{FORMAT, Header, Table, VERSION, write_sums};
 use super::{Error, Result};
@@ -53,9 +53,9 @@ pub fn write_summaries(
         .as_ref()
         .map(|column| dataset.depths(column))
         .transpose()?;
-    let wanted = SummaryOptions {
+    let wanted = DonorSummaryOptions {
         depths: depths.as_deref(),
-        logs: Some(Normalization::default()),
+        normalization: Some(Normalization::default()),
     };
     let summaries = summarize_donors(dataset, &strata, &wanted, progress)?;
 

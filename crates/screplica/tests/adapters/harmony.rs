@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2};
 use screplica::cluster::{Clusterer, Leiden};
 use screplica::imbalance::Harmony;
 use screplica::metrics::{Contingency, Weighting, batch_mixing};
-use screplica::stats::{EmbeddingOptions, principal_components};
+use screplica::stats::{PrincipalComponentsOptions, principal_components};
 use screplica::{Annotations, Dataset, Seed, Silent};
 
 fn real(name: &str) -> String {
@@ -70,7 +70,7 @@ fn harmony_matches_harmonypy_on_cell_lines() {
 #[ignore = "needs SCREPLICA_REFERENCE_DIR"]
 fn harmony_matches_harmonypy_on_pbmc() {
     let dataset = Dataset::open(real("pbmc_3batches_10x.h5ad"), &Default::default()).unwrap();
-    let options = EmbeddingOptions {
+    let options = PrincipalComponentsOptions {
         n_genes: 2500,
         n_components: 20,
         ..Default::default()

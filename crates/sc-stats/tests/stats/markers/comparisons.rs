@@ -67,7 +67,7 @@ fn the_pipeline_matches_testing_each_gene_by_hand() {
                 side(gene, true).iter().filter(|&&x| x > 0.0).count() as f32 / 30.0
             );
         }
-        assert_eq!(markers.called(1, 0.01), [1]);
+        assert_eq!(markers.discoveries(1, 0.01), [1]);
     }
 }
 
@@ -108,14 +108,17 @@ fn pairwise_p_values_combine_those_against_each_group() {
             assert_close(log_p(&all, 2, gene).ln(), sorted[3].unwrap().ln(), 1e-12);
         }
         assert_eq!(
-            all.called(2, 0.01),
+            all.discoveries(2, 0.01),
             if direction == Direction::Down {
                 vec![]
             } else {
                 vec![2]
             }
         );
-        assert_eq!(any.get(2, 4).versus == Some(4), direction != Direction::Up);
+        assert_eq!(
+            any.get(2, 4).versus() == Some(4),
+            direction != Direction::Up
+        );
     }
 }
 
@@ -149,7 +152,7 @@ fn rare_genes_are_flagged_or_filtered() {
     let groups = letters(&["A".repeat(25), "B".repeat(1975)].concat());
     let markers = wilcoxon(&counts, &groups, &unscaled());
     assert_eq!(
-        (markers.get(0, 0).caution, markers.called(0, 0.05)),
+        (markers.get(0, 0).caution, markers.discoveries(0, 0.05)),
         (Some(Caution::FewDetected), vec![1])
     );
     let markers = wilcoxon(
@@ -162,7 +165,7 @@ fn rare_genes_are_flagged_or_filtered() {
     );
     assert_eq!(
         [0, 1].map(|gene| markers.get(0, gene).status().to_string()),
-        ["low_expression", "ok"]
+        ["low_counts", "ok"]
     );
 }
 
@@ -180,7 +183,7 @@ fn rare_genes_are_not_called_in_a_small_random_group() {
         let markers = wilcoxon(&counts, &Labels::from_names(&names), &Default::default());
         let found = markers.of_group(0).flat_map(|marker| marker.significance);
         n_small += found.filter(|found| found.log_q.p() < 0.05).count();
-        n_called += markers.called(0, 0.05).len();
+        n_called += markers.discoveries(0, 0.05).len();
         assert_eq!(markers.get(0, markers.ranking(0)[0]).caution, None);
         assert_eq!(markers.best(0, 7), markers.ranking(0)[..7]);
     }
@@ -202,7 +205,7 @@ fn a_handful_of_cells_cannot_veto_the_markers_of_other_groups() {
             ..unscaled()
         },
     );
-    assert_eq!(markers.called(0, 0.05), [0]);
+    assert_eq!(markers.discoveries(0, 0.05), [0]);
     assert!(
         markers.get(2, 1).log_p().is_some(),
         "the small group is still tested"

@@ -21,7 +21,7 @@ fn blocking_removes_a_batch_effect_and_flags_one_batch_genes() {
     }));
     assert_eq!(
         wilcoxon(&counts, &groups, &unscaled())
-            .called(0, 0.01)
+            .discoveries(0, 0.01)
             .len(),
         3
     );
@@ -30,7 +30,7 @@ fn blocking_removes_a_batch_effect_and_flags_one_batch_genes() {
         ..MarkerDesign::new(&groups)
     };
     let markers = find_markers(&counts, &design, &KruskalWallis, &unscaled(), &Silent).unwrap();
-    assert_eq!(markers.called(0, 0.01), [1, 2]);
+    assert_eq!(markers.discoveries(0, 0.01), [1, 2]);
     assert!(markers.get(0, 0).log2_fold_change.abs() < 0.25);
     assert_eq!(
         [0, 1, 2].map(|gene| markers.get(0, gene).one_batch),

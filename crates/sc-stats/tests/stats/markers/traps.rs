@@ -160,5 +160,5 @@ fn trap_28_a_filter_on_effect_size_changes_no_q_value() {
             .all(|(a, b)| a.significance == b.significance)
     );
     assert_eq!(filtered.get(0, 9).caution, Some(Caution::SmallEffect));
-    assert_eq!(filtered.called(0, 1.0), [0]);
+    assert_eq!(filtered.discoveries(0, 1.0), [0]);
 }

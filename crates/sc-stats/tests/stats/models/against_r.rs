@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, s};
 use sc_core::Labels;
-use sc_stats::empirical_bayes::{digamma, squeeze_variances, trigamma, trigamma_inverse};
+use sc_stats::empirical_bayes::squeeze_variances;
 use sc_stats::{BlockTest, Comparison, Design, MixedModel, ModeratedT};
 
 use super::{CELL_TESTS, run};
@@ -131,13 +131,4 @@ fn unseen_genes_leave_the_prior_alone() {
             .variances,
         [0.0; 3]
     );
-}
-
-#[test]
-fn polygamma_functions_match_known_values() {
-    assert_close(digamma(1.0), -0.577_215_664_901_532_9, 1e-14);
-    assert_close(trigamma(0.5), std::f64::consts::PI.powi(2) / 2.0, 1e-14);
-    for x in (-9..9).map(|power| 10_f64.powi(power)) {
-        assert_close(trigamma_inverse(trigamma(x)) / x, 1.0, 1e-10);
-    }
 }

@@ -66,7 +66,7 @@ fn trap_20_designs_that_cannot_answer_are_named() {
         };
         assert_eq!(
             status(test, confounded),
-            Some(Untestable::Other("confounded")),
+            Some(Untestable::Confounded),
             "{name}"
         );
 

@@ -84,7 +84,7 @@ fn trap_7_genes_without_a_test_say_why() {
     }
     assert_eq!(
         PoissonRegression.test(&[0.5, 1.0], &[1.0, 2.0]),
-        Err(Untestable::Other("not_counts"))
+        Err(Untestable::NotCounts)
     );
     for few in [&[][..], &[1.0]] {
         assert_eq!(

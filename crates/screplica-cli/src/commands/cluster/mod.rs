@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use ndarray::ArrayView2;
 use screplica::cluster::{Clusterer, KMeans, Leiden, NeighborOptions, Search, Tree, Weights};
 use screplica::dataset::{Additions, Coordinates};
-use screplica::stats::{Embedding, EmbeddingOptions, principal_components};
+use screplica::stats::{PrincipalComponents, PrincipalComponentsOptions, principal_components};
 use screplica::{CellSource, Column, Dataset, Labels, Scale};
 
 use crate::args::{self, DepthArgs, NormalizeArgs, RunArgs};
@@ -103,6 +103,12 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         _ => args.tree.check_unused()?,
     }
     let embedding = embed(&args, &dataset, &mut run)?;
+    let chosen: Vec<usize> = embedding
+        .model
+        .genes
+        .iter()
+        .map(|gene| gene.position)
+        .collect();
     let (clusters, tree) = cluster(&args, embedding.scores.view(), &mut run)?;
 
     run.table("clusters.tsv", &["cell", "cluster"], |table| {
@@ -115,7 +121,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     }
     if args.scores {
         let cells: Vec<_> = dataset.cells().ids().iter().collect();
-        let genes: Vec<_> = (embedding.genes.iter().map(|&gene| &dataset.genes()[gene])).collect();
+        let genes: Vec<_> = chosen.iter().map(|&gene| &dataset.genes()[gene]).collect();
         write_components(
             &mut run,
             ["scores.tsv", "cell"],
@@ -126,7 +132,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
             &mut run,
             ["loadings.tsv", "gene"],
             &genes,
-            embedding.loadings.view(),
+            embedding.model.loadings.view(),
         )?;
     }
     let additions = Additions {
@@ -138,8 +144,8 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         }],
         gene_embeddings: vec![Coordinates {
             name: "PCs",
-            values: embedding.loadings.view(),
-            rows: Some(&embedding.genes),
+            values: embedding.model.loadings.view(),
+            rows: Some(&chosen),
         }],
         ..Default::default()
     };
@@ -153,7 +159,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     })
 }
 
-fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Embedding> {
+fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<PrincipalComponents> {
     let batches = args.batch.as_ref().map(|name| dataset.cells().labels(name));
     let batches = batches.transpose()?;
     let mut depths = args.depth.read(dataset, run)?;
@@ -167,19 +173,20 @@ fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Embedding> {
             "There are no counts in {cells}, whose cluster means nothing."
         ));
     }
-    let options = EmbeddingOptions {
+    let options = PrincipalComponentsOptions {
         n_genes: args.genes,
         n_components: args.components,
         normalization: args.normalize.normalize,
         depths: depths.as_deref(),
         batches: batches.as_ref(),
-        ..EmbeddingOptions::default()
+        seed: args.run.seed(),
+        ..PrincipalComponentsOptions::default()
     };
     let embedding = principal_components(dataset, &options, run.progress())?;
     let mut space = format!(
         "{} of {}",
         text::plural(embedding.scores.ncols(), "principal component"),
-        text::plural(embedding.genes.len(), "variable gene")
+        text::plural(embedding.model.genes.len(), "variable gene")
     );
     if dataset.n_cells() > options.max_fitted_cells {
         space += &format!(

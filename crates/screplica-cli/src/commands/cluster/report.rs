@@ -1,13 +1,18 @@
 //! The plots of `cluster`.
 
 use screplica::Labels;
-use screplica::stats::Embedding;
+use screplica::stats::PrincipalComponents;
 
 use crate::plot::{Axis, Chart, Color, Series};
 use crate::report::Report;
 use crate::text::{self, Listing};
 
-pub fn fill(report: &mut Report, embedding: &Embedding, clusters: &Labels, genes: &[String]) {
+pub fn fill(
+    report: &mut Report,
+    embedding: &PrincipalComponents,
+    clusters: &Labels,
+    genes: &[String],
+) {
     let n_components = embedding.scores.ncols();
     let plane = |x: usize| {
         let y = (x + 1).min(n_components - 1);
@@ -55,10 +60,10 @@ pub fn fill(report: &mut Report, embedding: &Embedding, clusters: &Labels, genes
 }
 
 /// The genes at both ends of the first components.
-fn leading_genes(embedding: &Embedding, genes: &[String]) -> Listing {
+fn leading_genes(embedding: &PrincipalComponents, genes: &[String]) -> Listing {
     const SHOWN: usize = 6;
     let mut listing = Listing::new(["Component", "Genes that raise it", "Genes that lower it"]);
-    for (component, loadings) in (1..=SHOWN).zip(embedding.loadings.columns()) {
+    for (component, loadings) in (1..=SHOWN).zip(embedding.model.loadings.columns()) {
         let end = |sign: f64| {
             let mut rows: Vec<_> = (0..loadings.len())
                 .filter(|&row| sign * loadings[row] > 0.0)
@@ -67,7 +72,7 @@ fn leading_genes(embedding: &Embedding, genes: &[String]) -> Listing {
             let names = rows
                 .iter()
                 .take(SHOWN)
-                .map(|&row| &genes[embedding.genes[row]]);
+                .map(|&row| &genes[embedding.model.genes[row].position]);
             text::list(names, SHOWN)
         };
         listing.row([component.to_string(), end(1.0), end(-1.0)]);

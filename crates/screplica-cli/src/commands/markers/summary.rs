@@ -53,7 +53,7 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
         ..
     } = results;
     run.fact("test", args.test.name());
-    run.fact("versus", comparators(&options.versus));
+    run.fact("versus", options.versus.to_string());
     args.batch
         .iter()
         .for_each(|column| run.fact("within", column));
@@ -88,23 +88,13 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
             (Direction::Both, Versus::All | Versus::Most) => "differ, in either direction, from",
             _ => "are higher than in",
         },
-        comparators(&options.versus),
+        options.versus,
         args.fdr.fdr,
     ));
     describe_other_runs(run, results);
     run.show(listing(results, &calls));
     warn(run, results, &calls);
     exclude(run, results, all_groups);
-}
-
-fn comparators(versus: &Versus) -> String {
-    match versus {
-        Versus::Rest => "the rest of the cells".into(),
-        Versus::Group(name) => name.clone(),
-        Versus::Any => "at least one other group".into(),
-        Versus::Most => "most other groups".into(),
-        Versus::All => "every other group".into(),
-    }
 }
 
 fn listing(results: &Results<'_>, calls: &[Calls]) -> Listing {

@@ -117,8 +117,8 @@ fn write_markers(
             let (found, log_p) = (marker.significance.ok(), marker.log_p());
             status.clear();
             write!(status, "{}", marker.status()).expect("a string takes any text");
-            let versus = marker.versus.map(|other| &levels[usize::from(other)]);
-            let n_batches = u32::from(marker.n_batches);
+            let versus = marker.versus().map(|other| &levels[other]);
+            let n_batches = marker.n_batches();
             let extras: [(bool, &dyn Field); 3] = [
                 (has_versus, &versus),
                 (has_batches, &n_batches),

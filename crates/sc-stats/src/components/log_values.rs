@@ -1,20 +1,21 @@
 //! The log values of some genes, held in memory as a sparse matrix.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use sc_core::{CellSource, Layout, Progress, Scale};
 use sprs::CsMatI;
 
+use super::ScaledGene;
 use crate::normalize::count_without_depth;
 use crate::{Normalized, Result};
 
 /// Cells × chosen genes, by cell.
-pub(crate) type Sparse = CsMatI<f32, u32, usize>;
+pub(super) type Sparse = CsMatI<f32, u32, usize>;
 
 /// The chosen genes' part of one block.
 #[derive(Default)]
 struct Piece {
-    by_gene: bool,
     lengths: Vec<usize>,
     indices: Vec<u32>,
     values: Vec<f32>,
@@ -22,8 +23,23 @@ struct Piece {
     bad: Option<(usize, usize, f64)>,
 }
 
-/// Reads the log values of some genes. Only those are logged, which is most of the saving.
-pub(crate) fn log_values(
+impl Piece {
+    /// Swaps lanes and indices, given the first lane's position and the range that the indices lie in.
+    fn transpose(&mut self, first_lane: usize, range: Range<usize>) {
+        let mut lanes = vec![Vec::new(); range.len()];
+        let mut entries = self.indices.iter().zip(&self.values);
+        for (&length, position) in self.lengths.iter().zip(first_lane as u32..) {
+            for (&index, &value) in entries.by_ref().take(length) {
+                lanes[index as usize - range.start].push((position, value));
+            }
+        }
+        self.lengths = lanes.iter().map(Vec::len).collect();
+        (self.indices, self.values) = lanes.into_iter().flatten().unzip();
+    }
+}
+
+/// Reads the log values of some genes, given in increasing order. Only those are logged, which is most of the saving.
+pub(super) fn log_values(
     source: &dyn CellSource,
     normalized: &Normalized<'_>,
     genes: &[usize],
@@ -34,13 +50,15 @@ pub(crate) fn log_values(
         columns[gene] = Some(column as u32);
     }
     let is_log = source.scale() == Scale::Log;
+    let is_cut_by_gene = source.is_cut_by_gene();
     let pieces: Vec<OnceLock<Piece>> = (0..source.n_blocks()).map(|_| OnceLock::new()).collect();
     source.scan("Reading log values", progress, &|index, block| {
+        let extent = block.extent();
+        if extent.genes.is_empty() {
+            return;
+        }
         let by_gene = block.layout() == Layout::ByGene;
-        let mut piece = Piece {
-            by_gene,
-            ..Piece::default()
-        };
+        let mut piece = Piece::default();
         for lane in block.lanes() {
             if by_gene && columns[lane.position].is_none() {
                 continue;
@@ -70,6 +88,14 @@ pub(crate) fn log_values(
             }
             piece.lengths.push(piece.values.len() - start);
         }
+        // Pieces are joined end to end, so their lanes must run the way that the source is cut.
+        let column = |gene: usize| genes.partition_point(|&chosen| chosen < gene);
+        let chosen = column(extent.genes.start)..column(extent.genes.end);
+        match (by_gene, is_cut_by_gene) {
+            (true, false) => piece.transpose(chosen.start, extent.cells.clone()),
+            (false, true) => piece.transpose(extent.cells.start, chosen),
+            _ => {}
+        }
         piece.indices.shrink_to_fit();
         piece.values.shrink_to_fit();
         pieces[index].get_or_init(|| piece);
@@ -82,11 +108,14 @@ pub(crate) fn log_values(
     if let Some(entry) = pieces.iter().find_map(|piece| piece.bad) {
         return Err(count_without_depth(source, entry).into());
     }
-    Ok(join(pieces, (source.n_cells(), genes.len())))
+    Ok(join(
+        pieces,
+        is_cut_by_gene,
+        (source.n_cells(), genes.len()),
+    ))
 }
 
-fn join(pieces: Vec<Piece>, shape: (usize, usize)) -> Sparse {
-    let by_gene = pieces.iter().any(|piece| piece.by_gene);
+fn join(pieces: Vec<Piece>, by_gene: bool, shape: (usize, usize)) -> Sparse {
     let n_values = pieces.iter().map(|piece| piece.values.len()).sum();
     let (mut indices, mut values) = (Vec::with_capacity(n_values), Vec::with_capacity(n_values));
     let mut offsets = vec![0];
@@ -104,7 +133,7 @@ fn join(pieces: Vec<Piece>, shape: (usize, usize)) -> Sparse {
 }
 
 /// Each column's mean and standard deviation.
-pub(crate) fn column_moments(matrix: &Sparse) -> (Vec<f64>, Vec<f64>) {
+pub(super) fn column_moments(matrix: &Sparse) -> (Vec<f64>, Vec<f64>) {
     let n = matrix.rows() as f64;
     let entries = || matrix.indices().iter().zip(matrix.data());
     let mut sums = vec![(0.0, n); matrix.cols()];
@@ -130,20 +159,16 @@ pub(crate) fn column_moments(matrix: &Sparse) -> (Vec<f64>, Vec<f64>) {
 }
 
 /// Clamps and divides each value, less its floor so that zeros stay zeros. Returns the clamped columns' means.
-pub(crate) fn cap_and_scale(
-    matrix: &mut Sparse,
-    floors: &[f64],
-    ceilings: &[f64],
-    scales: &[f64],
-) -> Vec<f64> {
+pub(super) fn cap_and_scale(matrix: &mut Sparse, genes: &[ScaledGene]) -> Vec<f64> {
     let mut sums = vec![0.0; matrix.cols()];
     for mut row in matrix.outer_iterator_mut() {
         for (column, x) in row.iter_mut() {
-            let excess = (f64::from(*x).min(ceilings[column]) - floors[column]).max(0.0);
+            let gene = &genes[column];
+            let excess = (f64::from(*x).min(gene.ceiling) - gene.floor).max(0.0);
             sums[column] += excess;
-            *x = (excess / scales[column]) as f32;
+            *x = (excess / gene.scale) as f32;
         }
     }
-    let mean = |(sum, floor): (&f64, &f64)| floor + sum / matrix.rows() as f64;
-    sums.iter().zip(floors).map(mean).collect()
+    let mean = |(sum, gene): (&f64, &ScaledGene)| gene.floor + sum / matrix.rows() as f64;
+    sums.iter().zip(genes).map(mean).collect()
 }

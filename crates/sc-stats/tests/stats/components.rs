@@ -2,8 +2,13 @@
 
 use ndarray::{Array2, Axis, s};
 use rand::RngExt;
-use sc_core::{CellSource, Counts, Labels, LogNormalized, Seed, Silent};
-use sc_stats::{Embedding, EmbeddingOptions, principal_components, variable_genes};
+use sc_core::{
+    Block, CellSource, Counts, Extent, Labels, Layout, LogNormalized, Scale, Seed, Silent,
+};
+use sc_stats::{
+    Normalization, PrincipalComponents, PrincipalComponentsOptions, principal_components,
+    variable_genes,
+};
 use sprs::CsMat;
 
 /// Sparse counts in which genes 0 to 9 mark a third of the cells, 10 is constant and 11 has one outlier.
@@ -22,16 +27,16 @@ fn counts(n_cells: usize) -> Array2<f64> {
     })
 }
 
-fn options() -> EmbeddingOptions<'static> {
-    EmbeddingOptions {
+fn options() -> PrincipalComponentsOptions<'static> {
+    PrincipalComponentsOptions {
         n_genes: 60,
         n_components: 5,
         cap: 3.0,
-        ..EmbeddingOptions::default()
+        ..PrincipalComponentsOptions::default()
     }
 }
 
-fn embed(source: &dyn CellSource) -> Embedding {
+fn embed(source: &dyn CellSource) -> PrincipalComponents {
     principal_components(source, &options(), &Silent).unwrap()
 }
 
@@ -58,15 +63,17 @@ fn markers_are_variable_and_an_outlier_is_capped() {
 fn components_match_the_dense_steps() {
     let counts = counts(300);
     let found = embed(&Counts::new(&counts));
-    let logs = logs(&counts).select(Axis(1), &found.genes);
+    let genes: Vec<_> = found.model.genes.iter().map(|gene| gene.position).collect();
+    let logs = logs(&counts).select(Axis(1), &genes);
     let scaled = (&logs - &logs.mean_axis(Axis(0)).unwrap()) / logs.std_axis(Axis(0), 1.0);
     let capped = scaled.mapv(|x| x.clamp(-3.0, 3.0));
     assert_ne!(capped, scaled);
-    let full = sc_linalg::thin_svd((&capped - &capped.mean_axis(Axis(0)).unwrap()).view()).unwrap();
-    let gaps = (full.left * full.values).slice(s![.., ..5]).to_owned() - &found.scores;
+    let centered = &capped - &capped.mean_axis(Axis(0)).unwrap();
+    let full = sc_linalg::symmetric_eigen(centered.t().dot(&centered).view()).unwrap();
+    let gaps = centered.dot(&full.vectors.slice(s![.., ..5])) - &found.scores;
     assert!(gaps.iter().all(|gap| gap.abs() < 1e-4));
 
-    let again = found.project(&Counts::new(&counts), &options(), &Silent);
+    let again = found.model.project(&Counts::new(&counts), None, &Silent);
     assert!(
         (again.unwrap() - &found.scores)
             .iter()
@@ -90,7 +97,7 @@ fn trap_11_storage_and_threads_leave_the_components() {
 #[test]
 fn batches_have_equal_mean_scores() {
     let batches = Labels::from_optional_names((0..300).map(|cell| (cell % 3 == 2).then_some("b")));
-    let options = EmbeddingOptions {
+    let options = PrincipalComponentsOptions {
         batches: Some(&batches),
         ..options()
     };
@@ -109,7 +116,7 @@ fn a_constant_matrix_is_refused() {
 #[test]
 fn components_of_a_sample_place_all_cells() {
     let counts = counts(900);
-    let options = EmbeddingOptions {
+    let options = PrincipalComponentsOptions {
         max_fitted_cells: 400,
         ..options()
     };
@@ -122,4 +129,83 @@ fn components_of_a_sample_place_all_cells() {
         principal_components(&by_gene, &options, &Silent).unwrap(),
         sampled
     );
+}
+
+#[test]
+fn projected_scores_depend_on_neither_other_cells_nor_the_order_of_genes() {
+    let mut counts = counts(300);
+    // A gene that is high in nearly all cells has a floor above 0.
+    counts
+        .slice_mut(s![1.., 0])
+        .mapv_inplace(|x| 300.0 + 40.0 * x);
+    let options = PrincipalComponentsOptions {
+        normalization: Normalization::MedianTotal,
+        ..options()
+    };
+    let mut found = principal_components(&Counts::new(&counts), &options, &Silent).unwrap();
+    assert!(found.model.genes.iter().any(|gene| gene.floor > 0.0));
+    for gene in &mut found.model.genes {
+        gene.position = 149 - gene.position;
+    }
+    let few = Counts::new(counts.slice(s![..2, ..;-1]));
+    let gaps = found.model.project(&few, None, &Silent).unwrap() - found.scores.slice(s![..2, ..]);
+    assert!(gaps.iter().all(|gap| gap.abs() < 1e-5));
+}
+
+/// Blocks of 50 cells stored by gene, or of 50 genes stored by cell.
+struct Crosswise(Array2<f64>, Layout);
+
+impl CellSource for Crosswise {
+    fn n_cells(&self) -> usize {
+        150
+    }
+
+    fn n_genes(&self) -> usize {
+        150
+    }
+
+    fn scale(&self) -> Scale {
+        Scale::Counts
+    }
+
+    fn n_blocks(&self) -> usize {
+        3
+    }
+
+    fn extent(&self, index: usize) -> Extent {
+        let part = 50 * index..50 * (index + 1);
+        match self.1 {
+            Layout::ByGene => Extent {
+                cells: part,
+                genes: 0..150,
+            },
+            Layout::ByCell => Extent {
+                cells: 0..150,
+                genes: part,
+            },
+        }
+    }
+
+    fn load(&self, index: usize, block: &mut Block) -> sc_core::Result<()> {
+        let lanes = self
+            .0
+            .axis_iter(Axis(usize::from(self.1 == Layout::ByGene)));
+        let part = 50 * index..50 * (index + 1);
+        block.fill(self.extent(index), self.1, |offsets, indices, values| {
+            for lane in lanes {
+                indices.extend(part.clone().map(|at| at as u32));
+                values.extend(part.clone().map(|at| lane[at]));
+                offsets.push(values.len());
+            }
+            Ok(())
+        })
+    }
+}
+
+#[test]
+fn blocks_may_be_stored_across_their_cut() {
+    let expected = embed(&Counts::new(counts(150)));
+    for layout in [Layout::ByCell, Layout::ByGene] {
+        assert_eq!(embed(&Crosswise(counts(150), layout)), expected);
+    }
 }
