@@ -15,7 +15,7 @@ use sc_core::{Block, CellSource, Extent, Layout, Progress, Subset};
 
 use crate::Result;
 use census::{Census, read_again};
-use tile::{BAND, Tile};
+use tile::{BAND, MOST_CELLS, Tile};
 
 /// A slice of about this many values stays in the processor's cache.
 const VALUES_PER_SLICE: usize = 150_000;
@@ -195,16 +195,36 @@ impl<'a> Store<'a> {
             values.resize(n_values, 0.0);
             let (cells, values) = (&mut cells[..n_values], &mut values[..n_values]);
             for (band, starts) in bands.zip(offsets.chunks(BAND)) {
-                let mut ends = [0; BAND];
-                ends[..starts.len()].copy_from_slice(starts);
-                for_each(tiles, band, |cell, gene, value| {
-                    let at = ends[gene];
-                    (cells[at], values[at], ends[gene]) = (cell, value, at + 1);
-                });
+                sort_band(tiles, band, starts, cells, values);
             }
             Ok(())
         });
         Ok(filled?)
+    }
+}
+
+/// Writes each gene of a band from its place in `starts`.
+///
+/// Values gather in a small buffer for each gene, and leave it in runs: among many cells, writing
+/// them one by one to 64 places far apart waits on memory.
+fn sort_band(tiles: &[Tile], band: usize, starts: &[usize], cells: &mut [u32], values: &mut [f64]) {
+    // The odd length spreads the buffers over the sets of the cache.
+    const ROOM: usize = TILES_PER_PREFETCH * MOST_CELLS + 24;
+    let (mut near_cells, mut near_values) = (vec![0; BAND * ROOM], vec![0.0; BAND * ROOM]);
+    let mut starts = starts.to_vec();
+    for tiles in tiles.chunks(TILES_PER_PREFETCH) {
+        let mut ends: [usize; BAND] = std::array::from_fn(|gene| gene * ROOM);
+        for_each(tiles, band, |cell, gene, value| {
+            let at = ends[gene];
+            (near_cells[at], near_values[at], ends[gene]) = (cell, value, at + 1);
+        });
+        for (gene, (start, end)) in starts.iter_mut().zip(ends).enumerate() {
+            let run = gene * ROOM..end;
+            let place = *start..*start + run.len();
+            *start = place.end;
+            cells[place.clone()].copy_from_slice(&near_cells[run.clone()]);
+            values[place].copy_from_slice(&near_values[run]);
+        }
     }
 }
 
