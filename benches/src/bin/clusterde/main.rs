@@ -1,6 +1,6 @@
 //! False markers of `clusterde`, beside the naive Wilcoxon test and the published procedure.
 //!
-//! It prints Markdown tables of `docs/benchmarks/clusterde.md`.
+//! It prints Markdown tables of `docs/benchmarks.md`.
 
 mod methods;
 mod real;
