@@ -77,7 +77,7 @@ impl Method for Peer<'_> {
 
 /// For each sample: a baseline for each pair and one for all single donors, the covariates, and the arm.
 fn design(cohort: &Cohort) -> Vec<Vec<f64>> {
-    let n_pairs = cohort.pairing().pairs;
+    let n_pairs = cohort.pairing().n_pairs;
     let n_baselines = n_pairs + usize::from(cohort.n_units() > n_pairs);
     let row = |(at, sample): (usize, &screplica::subsample::Sample)| {
         let mut row: Vec<f64> = (0..n_baselines)

@@ -54,7 +54,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let test = ExpressionTest::Custom(&Lifted(Detection));
     let options = ExpressionOptions {
         test,
-        subsamples: 30,
+        n_subsamples: 30,
         ..Default::default()
     };
     let calls =

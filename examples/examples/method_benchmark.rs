@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let auditor = Auditor::new(&data, &study, &Default::default(), 0.05, &Silent)?;
     let splits = SplitOptions {
-        repeats: 10,
+        n_repeats: 10,
         ..Default::default()
     };
     let shuffled = auditor.false_calls(&methods, &splits, &Silent)?.remove(0);
@@ -51,7 +51,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "{:12}{:>13} of {}{fdr:7.2}{power:7.2}",
             method.name(),
             shuffled.n_with_any(),
-            splits.repeats
+            splits.n_repeats
         );
     }
     Ok(())

@@ -134,7 +134,7 @@ fn measure(
     };
     let parts = PartOptions {
         n_parts: 4,
-        repeats: 1,
+        n_repeats: 1,
         n_donors: None,
     };
     let auditor = Auditor::new(&data, &study, &options, FDR, &Silent)?;

@@ -14,7 +14,7 @@ use screplica::{CellSource, Seed, Silent};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 /// A named value for each method.
-type Measure = (&'static str, [f64; 4]);
+type Measure = (&'static str, Vec<f64>);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Experiment {
@@ -47,7 +47,7 @@ struct Args {
 
 fn main() -> Outcome<()> {
     let args = Args::parse();
-    let methods = AxisMethod::ALL.map(|method| format!("`{method}`"));
+    let methods = by_method(|method| format!("`{method}`"));
     println!(
         "| Confounded cases | Measure | {} |\n|{}",
         methods.join(" | "),
@@ -98,13 +98,13 @@ fn measure(args: &Args, n_confounded: usize, seed: Seed) -> Outcome<Vec<Measure>
         &StudyOptions::new("donor", "condition", "case"),
     )?;
     let splits = if is_null {
-        AxesOptions::default().splits
+        AxesOptions::default().n_splits
     } else {
         0
     };
     let axes = AxesOptions {
         n_axes: 1,
-        splits,
+        n_splits: splits,
         fraction: args.fraction,
         ridge: args.ridge,
         seed,
@@ -116,10 +116,10 @@ fn measure(args: &Args, n_confounded: usize, seed: Seed) -> Outcome<Vec<Measure>
     let found = contrastive_axes(planted.coordinates(), &study, &axes, &Silent)?;
     let holds = |method| f64::from(found.of(method).held_out[0].least_ratio() > 1.0);
     Ok(vec![match is_null {
-        true => ("held in every split", AxisMethod::ALL.map(holds)),
+        true => ("held in every split", by_method(holds)),
         false => (
             "cosine",
-            AxisMethod::ALL.map(|method| found.of(method).directions[[0, 0]].abs()),
+            by_method(|method| found.of(method).directions[[0, 0]].abs()),
         ),
     }])
 }
@@ -148,7 +148,7 @@ fn of_counts(planted: &PlantedAxis, study: &Study, axes: AxesOptions) -> Outcome
         * raw.abs();
 
     let of_loadings = |truth: &Array1<f64>| {
-        AxisMethod::ALL.map(|method| cosine(found.loadings(method).column(0), truth.view()))
+        by_method(|method| cosine(found.loadings(method).column(0), truth.view()))
     };
     let of_scores = |method| {
         cosine(
@@ -159,8 +159,12 @@ fn of_counts(planted: &PlantedAxis, study: &Study, axes: AxesOptions) -> Outcome
     Ok(vec![
         ("loadings", of_loadings(&standardized)),
         ("loadings, raw", of_loadings(&raw)),
-        ("scores", AxisMethod::ALL.map(of_scores)),
+        ("scores", by_method(of_scores)),
     ])
+}
+
+fn by_method<T>(value: impl Fn(AxisMethod) -> T) -> Vec<T> {
+    AxisMethod::ALL.iter().copied().map(value).collect()
 }
 
 fn cosine(a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> f64 {

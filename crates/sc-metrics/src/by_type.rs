@@ -9,6 +9,7 @@ use crate::error::check_length;
 
 /// One cell type's score.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct TypeScore<T> {
     /// The type.
     pub cell_type: T,

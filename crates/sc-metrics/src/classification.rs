@@ -13,6 +13,7 @@ use crate::{Contingency, Error, Result, Weighting};
 
 /// How well one true class was found.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ClassScore<T> {
     /// The class.
     pub class: T,
@@ -36,6 +37,7 @@ pub struct ClassScore<T> {
 /// assert_eq!((scores.classes[1].class, scores.classes[1].f1), ("B", 0.0));
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Classification<T> {
     /// Each true class, in order of first appearance.
     pub classes: Vec<ClassScore<T>>,
@@ -81,6 +83,7 @@ impl<T: Eq + Hash + Clone> Classification<T> {
 
 /// A true class and the cluster that fits it best.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Match<T, C> {
     /// The cluster with the highest F1 for the class.
     pub cluster: C,

@@ -21,14 +21,14 @@ pub struct Confusion {
 }
 
 impl Confusion {
-    /// Counts items given as `(called, truth)`.
+    /// Counts items given as `(truth, called)`.
     pub fn of(items: impl IntoIterator<Item = (bool, bool)>) -> Self {
         let mut counts = Self::default();
         for item in items {
             *match item {
                 (true, true) => &mut counts.true_positives,
-                (true, false) => &mut counts.false_positives,
-                (false, true) => &mut counts.false_negatives,
+                (false, true) => &mut counts.false_positives,
+                (true, false) => &mut counts.false_negatives,
                 (false, false) => &mut counts.true_negatives,
             } += 1;
         }

@@ -44,14 +44,14 @@ impl<T: Eq + Hash, C: Eq + Hash> Contingency<T, C> {
         truth: impl IntoIterator<Item = T>,
         clusters: impl IntoIterator<Item = C>,
     ) -> Result<Self> {
-        Self::of_labelled(truth.into_iter().map(Some), clusters.into_iter().map(Some))
+        Self::from_optional_labels(truth.into_iter().map(Some), clusters.into_iter().map(Some))
     }
 
     /// Counts the cells that have a label in both lists.
     ///
     /// # Errors
     /// If the lists differ in length.
-    pub fn of_labelled(
+    pub fn from_optional_labels(
         truth: impl IntoIterator<Item = Option<T>>,
         clusters: impl IntoIterator<Item = Option<C>>,
     ) -> Result<Self> {

@@ -27,7 +27,7 @@ pub struct MixingOptions {
     /// A batch with fewer cells of a type takes no part in that type's score. At least 2.
     pub min_cells: usize,
     /// A larger type is subsampled to about this many cells, its largest batches first.
-    pub most_per_type: usize,
+    pub max_per_type: usize,
     /// The seed of that draw.
     pub seed: u64,
 }
@@ -37,7 +37,7 @@ impl Default for MixingOptions {
         Self {
             n_neighbors: 15,
             min_cells: 3,
-            most_per_type: 4000,
+            max_per_type: 4000,
             seed: 0,
         }
     }
@@ -144,7 +144,7 @@ impl MixingOptions {
 
     fn subsample(&self, mut parts: Vec<Vec<usize>>, code: usize) -> Vec<Vec<usize>> {
         parts.sort_by_key(Vec::len);
-        let (mut stream, mut room) = (Stream::new(self.seed, code), self.most_per_type);
+        let (mut stream, mut room) = (Stream::new(self.seed, code), self.max_per_type);
         let n_left = (1..=parts.len()).rev();
         let shrink = |(part, n_left): (Vec<usize>, usize)| {
             let part = stream.at_most(

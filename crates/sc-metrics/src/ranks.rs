@@ -44,17 +44,17 @@ pub fn spearman(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
     (scale > 0.0).then(|| product(&first, &second) / scale)
 }
 
-/// The area under the ROC curve of items given as `(score, truth)`, unless all are true or all false.
+/// The area under the ROC curve of items given as `(truth, score)`, unless all are true or all false.
 ///
 /// It is the chance that a true item outscores a false one, with ties as half. Items scored NaN are left out.
 ///
 /// ```
-/// let auc = sc_metrics::roc_auc([(0.9, true), (0.4, true), (0.4, false), (0.1, false)]);
+/// let auc = sc_metrics::roc_auc([(true, 0.9), (true, 0.4), (false, 0.4), (false, 0.1)]);
 /// assert_eq!(auc, Some(0.875));
 /// ```
-pub fn roc_auc(items: impl IntoIterator<Item = (f64, bool)>) -> Option<f64> {
-    let scored = items.into_iter().filter(|(score, _)| !score.is_nan());
-    let (scores, truth): (Vec<f64>, Vec<bool>) = scored.unzip();
+pub fn roc_auc(items: impl IntoIterator<Item = (bool, f64)>) -> Option<f64> {
+    let scored = items.into_iter().filter(|(_, score)| !score.is_nan());
+    let (truth, scores): (Vec<bool>, Vec<f64>) = scored.unzip();
     let (mut rank_sum, mut n_true) = (0.0, 0.0);
     for (rank, _) in mid_ranks(&scores).iter().zip(&truth).filter(|item| *item.1) {
         rank_sum += rank;

@@ -9,6 +9,7 @@ use crate::{Contingency, Weighting};
 
 /// Five scores of clusters against the truth. Each is 1 if the two agree, or if there are no cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Scores {
     /// The adjusted Rand index: agreement on which pairs of cells belong together.
     pub ari: f64,
@@ -37,6 +38,7 @@ impl Scores {
 
 /// Which mean of the two labellings' entropies is AMI's upper bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Average {
     /// Half their sum.
     #[default]

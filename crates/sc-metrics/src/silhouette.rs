@@ -19,7 +19,7 @@ use crate::{Error, Result};
 pub struct SilhouetteOptions {
     /// Mean distances to a larger class are estimated from this many of its cells, drawn at random.
     /// Every cell still gets a width. `usize::MAX` makes all exact.
-    pub most_per_class: usize,
+    pub max_per_class: usize,
     /// The seed of that draw.
     pub seed: u64,
 }
@@ -27,7 +27,7 @@ pub struct SilhouetteOptions {
 impl Default for SilhouetteOptions {
     fn default() -> Self {
         Self {
-            most_per_class: 2000,
+            max_per_class: 2000,
             seed: 0,
         }
     }
@@ -48,8 +48,8 @@ pub fn silhouette(
     labels: impl IntoIterator<Item = impl Eq + Hash>,
     options: &SilhouetteOptions,
 ) -> Result<Vec<f64>> {
-    let most = options.most_per_class;
-    check_option(most >= 2, "most_per_class", most as f64, "2 or more")?;
+    let most = options.max_per_class;
+    check_option(most >= 2, "max_per_class", most as f64, "2 or more")?;
     let labels = Coded::of(labels);
     let points = Points::new(embedding, labels.codes.len())?;
     if labels.levels.len() < 2 {

@@ -8,6 +8,7 @@ use crate::contingency::Counts;
 
 /// How much each cell counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Weighting {
     /// Every cell counts once, as in scikit-learn.
     #[default]

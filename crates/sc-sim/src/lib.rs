@@ -17,6 +17,7 @@
 mod batches;
 mod error;
 mod names;
+mod normal;
 mod planted_axis;
 mod population;
 mod profile;

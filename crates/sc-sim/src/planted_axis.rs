@@ -6,13 +6,16 @@
 //!
 //! ln depth(cell) + base(g) + noise(donor, g) + level(cell, programme(g)) · loading(g).
 
+use std::fmt;
+
 use ndarray::{Array1, Array2, ArrayView2};
 use rand::RngExt;
-use rand_distr::{Poisson, StandardNormal};
-use sc_core::{Annotations, Column, Counts, Generator, Labels, Seed};
+use rand_distr::Poisson;
+use sc_core::{Annotations, Column, Counts, Labels, Seed};
 
 use crate::error::check;
 use crate::names::numbered;
+use crate::normal::normal;
 use crate::{Result, ScenarioOptions, Simulation, Truth};
 
 /// The share of genes that belong to some programme.
@@ -66,6 +69,14 @@ pub struct PlantedAxis {
     options: PlantedAxisOptions,
     cells: Annotations,
     coordinates: Array2<f64>,
+}
+
+impl fmt::Debug for PlantedAxis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PlantedAxis")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
 }
 
 impl PlantedAxis {
@@ -202,10 +213,6 @@ impl PlantedAxisOptions {
 
 fn is_case(donor: usize) -> bool {
     donor.is_multiple_of(2)
-}
-
-fn normal(generator: &mut Generator) -> f64 {
-    generator.sample(StandardNormal)
 }
 
 /// The scenario `contrast`: ten programmes, with the confounder in three cases of ten.

@@ -1,11 +1,14 @@
 //! Named simulations. A new one is an entry in [`Scenario::ALL`].
 
+use std::fmt;
+
 use sc_core::{Annotations, CellSource, Seed};
 
 use crate::{Result, SimulatedStudy, SimulatedStudyOptions};
 use crate::{SimulatedPopulationOptions, population};
 
 /// Simulated counts with their annotations and their truth.
+#[non_exhaustive]
 pub struct Simulation {
     /// Cells × genes.
     pub counts: Box<dyn CellSource>,
@@ -17,8 +20,18 @@ pub struct Simulation {
     pub truth: Vec<Truth>,
 }
 
+impl fmt::Debug for Simulation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulation")
+            .field("n_cells", &self.cells.len())
+            .field("n_genes", &self.genes.len())
+            .finish_non_exhaustive()
+    }
+}
+
 /// A table of what was planted.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Truth {
     /// The table's name.
     pub name: &'static str,

@@ -33,6 +33,9 @@ pub enum Error {
     /// Counts of cells, coordinates or a model cannot be used as asked.
     #[error("{0}")]
     Input(String),
+    /// The cell types of a [`CountTable`](crate::CountTable) cannot be told from its other columns.
+    #[error("{0}. Name the cell types in `types`, or other columns in `not_types`")]
+    Columns(String),
     /// No group has a design that can be tested.
     #[error("{reason}\n\n{design}")]
     Design {

@@ -1,8 +1,31 @@
 //! Single-cell results that replicate in other donors, by random subsampling of donors.
 //!
-//! Describe who was measured with a [`Study`], then call [`differential_expression`],
-//! [`composition`] or [`contrast`]. The
-//! [`framework`] beneath it takes any inner test.
+//! Describe who was measured with a [`Study`], then ask it one of these:
+//!
+//! | Question | Call |
+//! |---|---|
+//! | Which genes change? | [`differential_expression`] |
+//! | Which cell types change in share? | [`composition()`] |
+//! | Along which axes do cases vary more? | [`contrast()`] |
+//! | How far can a method be trusted on these donors? | [`audit::audit`] |
+//!
+//! The [`framework`] beneath the first two takes any inner test.
+//!
+//! ```
+//! use sc_core::Silent;
+//! use sc_sim::{SimulatedStudy, SimulatedStudyOptions};
+//! use sc_subsample::{ExpressionOptions, Study, StudyOptions, differential_expression};
+//!
+//! let simulated = SimulatedStudyOptions { n_cells: 2_000, n_genes: 400, n_types: 1, ..Default::default() };
+//! let data = SimulatedStudy::new(&simulated)?;
+//! let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
+//! let result = differential_expression(&data, &study, &ExpressionOptions::default(), &Silent)?;
+//!
+//! let group = &result.groups[0];
+//! assert_eq!(group.cohort.as_ref().unwrap().pairing().to_string(), "unpaired, 12 v 12 donors");
+//! assert_ne!(data.log2_fold_changes()[[0, group.discoveries(0.05)[0]]], 0.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod audit;
 mod composition;
@@ -23,9 +46,8 @@ pub use contrast::{
 };
 pub use error::{Error, Result};
 pub use expression::{
-    DifferentialExpression, ExpressionOptions, ExpressionTest, GeneExpression, GeneTest,
-    GroupExpression, PSEUDOCOUNT, Status, differential_expression,
-    differential_expression_from_summaries,
+    DifferentialExpression, ExpressionOptions, ExpressionTest, GeneExpression, GeneStatus,
+    GeneTest, GroupExpression, differential_expression, differential_expression_from_summaries,
 };
 pub use linear::HiddenFactor;
 pub use study::{

@@ -117,7 +117,7 @@ pub fn score_embedding(
     let mut widths = type_lisi.clone();
     widths.types.iter_mut().for_each(|of| of.score = None);
     if n_types > 1 {
-        let most_per_class = if rows.len() > MOST_COMPARED {
+        let max_per_class = if rows.len() > MOST_COMPARED {
             (MOST_COMPARED / n_types).max(50)
         } else {
             usize::MAX
@@ -126,7 +126,7 @@ pub fn score_embedding(
             cells.rows(),
             &types,
             &SilhouetteOptions {
-                most_per_class,
+                max_per_class,
                 seed: seed.0,
             },
         )?)?;

@@ -126,7 +126,7 @@ fn measure(row: &Row, methods: &[&dyn Method], args: &Args) -> Outcome<Scores> {
             &Silent,
         )?;
         let splits = SplitOptions {
-            repeats: SPLITS_PER_DRAW.min(args.splits - done),
+            n_repeats: SPLITS_PER_DRAW.min(args.splits - done),
             n_donors: Some(row.n_donors),
             within_covariates: row.design == Design::Batch,
         };

@@ -121,7 +121,8 @@ fn no_cells_agree_and_unequal_lists_are_refused() {
     let error = Contingency::new(0..3, 0..2).unwrap_err().to_string();
     assert_eq!(error, "there are 2 cluster labels, where 3 are needed");
     assert!(Contingency::new(0..3, 0..4).is_err());
-    let table = Contingency::of_labelled([Some(1), None, Some(1)], [Some(2), Some(2), None]);
+    let table =
+        Contingency::from_optional_labels([Some(1), None, Some(1)], [Some(2), Some(2), None]);
     assert_eq!(table.unwrap().n_cells(), 1);
 }
 

@@ -50,7 +50,7 @@ fn silhouettes_match_scikit_learn_and_samples_come_close() {
         &points,
         &labels,
         &SilhouetteOptions {
-            most_per_class: 60,
+            max_per_class: 60,
             seed: 1,
         },
     )
@@ -104,14 +104,14 @@ fn balanced_lisi_sees_that_unequal_batches_are_mixed() {
 
 #[test]
 fn mixing_runs_from_apart_to_mixed_whatever_the_batch_sizes() {
-    for (n_small, most_per_type) in [(400, 4000), (40, 4000), (40, 300), (5, 4000)] {
+    for (n_small, max_per_type) in [(400, 4000), (40, 4000), (40, 300), (5, 4000)] {
         let mixing = |shift: f64| {
             let mut points = scatter(800);
             points[..n_small]
                 .iter_mut()
                 .for_each(|point| point[0] += shift);
             let options = MixingOptions {
-                most_per_type,
+                max_per_type,
                 ..Default::default()
             };
             let batches = (0..800).map(|cell| cell < n_small);

@@ -15,13 +15,20 @@ fn the_auc_is_the_share_of_pairs_in_order() {
         .flat_map(|x| side(false).map(move |y| f64::from(x > y) + 0.5 * f64::from(x == y)))
         .collect();
     let expected = wins.iter().sum::<f64>() / wins.len() as f64;
-    assert_eq!(roc_auc(scored().chain([(f64::NAN, true)])), Some(expected));
-    assert_eq!(roc_auc([(1.0, true)]), None);
+    assert_eq!(
+        roc_auc(
+            scored()
+                .map(|(score, truth)| (truth, score))
+                .chain([(true, f64::NAN)])
+        ),
+        Some(expected)
+    );
+    assert_eq!(roc_auc([(true, 1.0)]), None);
 }
 
 #[test]
 fn matthews_is_the_correlation_of_two_binary_lists() {
-    let calls = scored().map(|(score, truth)| (score > 8.0, truth));
+    let calls = scored().map(|(score, truth)| (truth, score > 8.0));
     let expected = spearman(calls.clone().map(|(a, b)| (f64::from(a), f64::from(b)))).unwrap();
     assert!((Confusion::of(calls).matthews_correlation().unwrap() - expected).abs() < 1e-14);
     assert_eq!(
@@ -53,4 +60,20 @@ fn overlaps_run_from_disjoint_to_identical() {
     assert_eq!(agreement(&[5, 6, 7, 8]), Some(0.0));
     assert!(agreement(&[1, 2, 4, 3]) > agreement(&[2, 1, 3, 4]));
     assert_eq!(agreement(&[]), None);
+}
+
+#[test]
+fn a_false_call_is_not_a_miss() {
+    let confusion = Confusion::of([(false, true)]);
+    assert_eq!(
+        (confusion.false_positives, confusion.false_negatives),
+        (1, 0)
+    );
+}
+
+#[test]
+fn a_repeated_item_does_not_agree_with_itself() {
+    assert_eq!(rank_biased_overlap(&[1, 1, 1], &[2, 2, 2], 0.5), Some(0.0));
+    assert_eq!(rank_biased_overlap(&[1, 1, 2], &[1, 2, 2], 0.5), Some(1.0));
+    assert_eq!(rank_biased_overlap(&[1, 2], &[2, 1], 1.5), None);
 }

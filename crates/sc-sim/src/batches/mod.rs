@@ -8,18 +8,17 @@
 mod options;
 pub(crate) mod scenarios;
 
+use std::fmt;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2};
 use rand::RngExt;
-use rand_distr::StandardNormal;
-use sc_core::{
-    Annotations, Block, CellSource, Column, Extent, Generator, Labels, Layout, Scale, Seed,
-};
+use sc_core::{Annotations, Block, CellSource, Column, Extent, Labels, Layout, Scale, Seed};
 
 pub use self::options::SimulatedBatchesOptions;
 use crate::Result;
 use crate::names::numbered;
+use crate::normal::normal;
 use crate::profile::{Profile, Tally};
 
 const MARKER_SHARE: f64 = 0.05;
@@ -45,6 +44,14 @@ pub struct SimulatedBatches {
     times: Vec<f64>,
     cells: Annotations,
     genes: Vec<String>,
+}
+
+impl fmt::Debug for SimulatedBatches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SimulatedBatches")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
 }
 
 /// The cells of one block, which share their batch and type.
@@ -167,10 +174,6 @@ fn programmes(options: &SimulatedBatchesOptions) -> Array2<f64> {
         }
     }
     programmes
-}
-
-fn normal(generator: &mut Generator) -> f64 {
-    generator.sample(StandardNormal)
 }
 
 impl CellSource for SimulatedBatches {

@@ -5,7 +5,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use sc_core::Generator;
 
-use super::{SimulatedPopulationOptions, normal};
+use super::SimulatedPopulationOptions;
+use crate::normal::normal;
 
 pub(super) struct Genes {
     /// Each type's levels.

@@ -7,16 +7,19 @@
 mod genes;
 mod options;
 
+use std::fmt;
+
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rand_distr::{Distribution, Exp1, Gamma, Poisson, StandardNormal};
+use rand_distr::{Distribution, Exp1, Gamma, Poisson};
 use sc_core::{
     Annotations, Block, CellSource, Column, Extent, Generator, Labels, Layout, OptionError, Scale,
     Seed,
 };
 
 use crate::names::numbered;
+use crate::normal::normal;
 use crate::{Result, ScenarioOptions, Simulation, Truth};
 use genes::Genes;
 pub use options::{Continuum, SimulatedPopulationOptions};
@@ -41,6 +44,15 @@ pub struct SimulatedPopulation {
     types: Labels,
     batches: Labels,
     seed: Seed,
+}
+
+impl fmt::Debug for SimulatedPopulation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SimulatedPopulation")
+            .field("n_cells", &self.n_cells())
+            .field("n_genes", &self.n_genes())
+            .finish_non_exhaustive()
+    }
 }
 
 impl SimulatedPopulation {
@@ -142,10 +154,6 @@ pub(crate) fn scenario(
         ..usual
     };
     SimulatedPopulation::new(&options)?.into_simulation()
-}
-
-fn normal(generator: &mut Generator) -> f64 {
-    generator.sample(StandardNormal)
 }
 
 fn draw_factors(options: &SimulatedPopulationOptions, generator: &mut Generator) -> Array2<f64> {

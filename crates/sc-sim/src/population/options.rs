@@ -7,6 +7,7 @@ use crate::error::check;
 
 /// How cells are spread on the first factors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Continuum {
     /// All factors are normal.
     Gaussian,

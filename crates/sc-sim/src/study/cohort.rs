@@ -5,7 +5,8 @@ use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 use rand_distr::{Distribution, Gamma};
 
-use super::{SimulatedStudyOptions, normal};
+use super::SimulatedStudyOptions;
+use crate::normal::normal;
 
 /// The type whose abundance `composition_shift` changes.
 pub const SHIFTED_TYPE: usize = 1;

@@ -7,8 +7,9 @@ use rand::RngExt;
 use rand::seq::index;
 use sc_core::{Generator, Seed};
 
+use super::SimulatedStudyOptions;
 use super::cohort::Sample;
-use super::{SimulatedStudyOptions, normal};
+use crate::normal::normal;
 use crate::profile::Profile;
 
 const FACTOR_SHARE: f64 = 0.3;

@@ -13,18 +13,18 @@ mod genes;
 mod options;
 mod truth;
 
+use std::fmt;
 use std::ops::Range;
 
 use ndarray::ArrayView2;
-use rand::RngExt;
-use rand_distr::StandardNormal;
-use sc_core::{Annotations, Block, CellSource, Extent, Generator, Layout, Scale};
+use sc_core::{Annotations, Block, CellSource, Extent, Layout, Scale};
 
 use self::cohort::Sample;
 use self::genes::Genes;
 pub use self::options::SimulatedStudyOptions;
 use crate::Result;
 use crate::names::numbered;
+use crate::normal::normal;
 use crate::profile::Tally;
 
 /// A block has about this many stored values at most, which repays setting up its profiles.
@@ -49,6 +49,14 @@ pub struct SimulatedStudy {
     chunks: Vec<Chunk>,
     cells: Annotations,
     gene_names: Vec<String>,
+}
+
+impl fmt::Debug for SimulatedStudy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SimulatedStudy")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
 }
 
 /// The cells of one block, which all come from one sample.
@@ -174,8 +182,4 @@ fn cut(samples: &[Sample], options: &SimulatedStudyOptions) -> Vec<Chunk> {
         first_cell += cell_types.len();
     }
     chunks
-}
-
-fn normal(generator: &mut Generator) -> f64 {
-    generator.sample(StandardNormal)
 }

@@ -20,6 +20,7 @@ const CONFIRMING_P: f64 = 0.05;
 /// assert_eq!((agreement.n_confirmed, agreement.score.confusion.matthews_correlation()), (1, Some(0.5)));
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Agreement {
     /// The discovery set's calls, with the validation set's as the truth. A call of the wrong sign is false.
     pub score: Score,
@@ -41,7 +42,7 @@ impl Agreement {
         };
         let with_truth = |(found, checked): (Finding, Finding)| {
             let is_contrary = found.is_discovery(fdr) && !same_sign(found, checked);
-            (Some(found), checked.is_discovery(fdr) && !is_contrary)
+            (checked.is_discovery(fdr) && !is_contrary, Some(found))
         };
         Self {
             score: Score::of(genes.clone().map(with_truth), fdr),
@@ -54,6 +55,7 @@ impl Agreement {
 
 /// One gene's changes in two sets of donors: a point of their scatter plot.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MatchedGene {
     /// Its position in the data.
     pub gene: usize,

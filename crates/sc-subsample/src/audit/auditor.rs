@@ -1,13 +1,14 @@
 //! A study that is ready for trials.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use sc_core::{CellSource, Progress, Seed, check_option};
 use sc_stats::{DonorSummary, DonorSummaryOptions, Unit, summarize_donors};
 
 use super::{Finding, Method, Trial};
 use crate::expression::Analysis;
-use crate::{Cohort, ExpressionOptions, Result, Study, Unfit};
+use crate::{Cohort, Error, ExpressionOptions, Result, Sample, Study, Unfit};
 
 /// Runs methods on a study's donors, relabelled, thinned or split.
 ///
@@ -21,7 +22,7 @@ use crate::{Cohort, ExpressionOptions, Result, Study, Unfit};
 /// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
 /// let auditor = Auditor::new(&data, &study, &ExpressionOptions::default(), 0.05, &Silent)?;
 ///
-/// let splits = SplitOptions { repeats: 10, ..SplitOptions::default() };
+/// let splits = SplitOptions { n_repeats: 10, ..SplitOptions::default() };
 /// let groups = auditor.false_calls(&[&NaiveT, &PlainPseudobulk], &splits, &Silent)?;
 /// let (naive, pseudobulk) = (&groups[0][0], &groups[0][1]);
 /// assert!(naive.share_with_any() > pseudobulk.share_with_any());
@@ -33,6 +34,15 @@ pub struct Auditor<'a> {
     pub(super) options: ExpressionOptions<'a>,
     pub(super) fdr: f64,
     summaries: Cow<'a, [DonorSummary]>,
+}
+
+impl fmt::Debug for Auditor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Auditor")
+            .field("options", &self.options)
+            .field("fdr", &self.fdr)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Auditor<'a> {
@@ -69,17 +79,7 @@ impl<'a> Auditor<'a> {
         fdr: f64,
     ) -> Result<Self> {
         check(study, options, fdr)?;
-        sc_core::Error::check_length("donor summaries", summaries.len(), study.samples().len())?;
-        for (summary, sample) in summaries.iter().zip(study.samples()) {
-            let of_donor =
-                |what| format!("{what} in a summary of `{}`", study.donors()[sample.donor]);
-            sc_core::Error::check_length(
-                &of_donor("genes"),
-                summary.n_genes(),
-                summaries[0].n_genes(),
-            )?;
-            sc_core::Error::check_length(&of_donor("cells"), summary.n_cells(), sample.n_cells)?;
-        }
+        study.check_summaries(summaries)?;
         Self::assemble(None, summaries.into(), study, options, fdr)
     }
 
@@ -116,7 +116,7 @@ impl<'a> Auditor<'a> {
     /// Each method's findings in a cohort of this study's samples, with one entry for each gene.
     ///
     /// # Errors
-    /// If a method fails.
+    /// If the cohort is of another study, or a method fails.
     pub fn run(
         &self,
         methods: &[&dyn Method],
@@ -124,6 +124,15 @@ impl<'a> Auditor<'a> {
         seed: Seed,
     ) -> Result<Vec<Vec<Option<Finding>>>> {
         self.check_methods(methods)?;
+        let is_foreign = |sample: &&Sample| {
+            let own = self.study.samples().get(sample.index);
+            own.is_none_or(|own| (own.donor, own.n_cells) != (sample.donor, sample.n_cells))
+        };
+        if let Some(Sample { index, .. }) = cohort.samples().iter().find(is_foreign) {
+            return Err(Error::Input(format!(
+                "sample {index} of the cohort is not in the study; use those of `Study::samples`"
+            )));
+        }
         Trial::new(self.analysis(), cohort, seed).run(methods)
     }
 
@@ -170,6 +179,5 @@ impl<'a> Auditor<'a> {
 fn check(study: &Study, options: &ExpressionOptions<'_>, fdr: f64) -> Result<()> {
     options.check()?;
     check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "between 0 and 1")?;
-    let cohort = |group| study.cohort(group, |sample| sample.n_cells >= options.min_cells);
-    study.require_cohort((0..study.groups().len()).map(cohort), options.min_cells)
+    study.require_design(options.min_cells)
 }

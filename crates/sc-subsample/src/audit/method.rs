@@ -75,6 +75,15 @@ pub struct Trial<'a> {
     seed: Seed,
 }
 
+impl fmt::Debug for Trial<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trial")
+            .field("cohort", &self.screened.cohort)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
+}
+
 impl<'a> Trial<'a> {
     pub(super) fn new(analysis: Analysis<'a>, cohort: &'a Cohort, seed: Seed) -> Self {
         Self {
@@ -217,7 +226,7 @@ impl Method for PlainPseudobulk {
         trial.analyse(
             &ExpressionOptions {
                 test,
-                subsamples: 1,
+                n_subsamples: 1,
                 hidden_factors: false,
                 ..options
             },
@@ -257,6 +266,14 @@ impl Method for Replicable<'_> {
 /// A user's test as it is, run once on all donors, under a name.
 #[derive(Clone, Copy)]
 pub struct Direct<'a>(pub &'a str, pub &'a dyn BlockTest);
+
+impl fmt::Debug for Direct<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Direct")
+            .field(&self.0)
+            .finish_non_exhaustive()
+    }
+}
 
 impl Method for Direct<'_> {
     fn name(&self) -> &str {

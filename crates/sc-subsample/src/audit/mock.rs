@@ -3,7 +3,7 @@
 use sc_core::Progress;
 
 use super::method::count_calls;
-use super::{Auditor, Method, SplitOptions, in_turns};
+use super::{Auditor, Method, SplitOptions, check_repeats, in_turns};
 use crate::Result;
 
 /// What one method called when there was nothing to find.
@@ -36,20 +36,22 @@ impl Auditor<'_> {
     /// No split is used twice, so a small design gives fewer than were asked for.
     ///
     /// # Errors
-    /// If a method fails.
+    /// If an option is out of range, or a method fails.
     pub fn false_calls(
         &self,
         methods: &[&dyn Method],
         splits: &SplitOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Vec<FalseCalls>>> {
-        progress.begin("Shuffling labels", self.groups().len() * splits.repeats);
+        check_repeats("n_repeats", splits.n_repeats)?;
+        self.check_methods(methods)?;
+        progress.begin("Shuffling labels", self.groups().len() * splits.n_repeats);
         let audit_group = |group: usize| {
-            let seeds = (0..splits.repeats).map(|repeat| self.seed("mock", group, repeat));
+            let seeds = (0..splits.n_repeats).map(|repeat| self.seed("mock", group, repeat));
             let drawn = self
                 .cohort(group)
                 .map_or(Vec::new(), |cohort| splits.draw_distinct(&cohort, seeds));
-            progress.advance(splits.repeats - drawn.len());
+            progress.advance(splits.n_repeats - drawn.len());
             let runs: Vec<Vec<usize>> = in_turns(&drawn, |(split, seed)| {
                 let findings = self.run(methods, split, *seed)?;
                 progress.advance(1);

@@ -26,6 +26,7 @@ mod trust;
 mod whole;
 
 use rayon::prelude::*;
+use sc_core::check_option;
 
 pub use agreement::{Agreement, Agreements, MatchedGene};
 pub use auditor::Auditor;
@@ -33,11 +34,12 @@ pub use method::{Call, Direct, Finding, Method, NaiveT, PlainPseudobulk, Replica
 pub use mock::FalseCalls;
 pub use reference::Reference;
 pub use replication::{PartOptions, Replication};
+pub use sc_metrics::Confusion;
 pub use score::{Recovery, Score};
 pub use spike::SpikeOptions;
 pub use split::SplitOptions;
 pub use trust::Trust;
-pub use whole::{Audit, AuditOptions, GroupAudit, MethodAudit, audit, audit_summaries};
+pub use whole::{Audit, AuditOptions, GroupAudit, MethodAudit, audit, audit_from_summaries};
 
 use crate::Result;
 
@@ -45,6 +47,15 @@ use crate::Result;
 const MOST_DRAWS: usize = 100;
 /// Each trial holds its own tables and uses all threads, so more at once would only cost memory.
 const TRIALS_AT_ONCE: usize = 4;
+
+fn check_repeats(name: &'static str, n: usize) -> Result<()> {
+    Ok(check_option(
+        (1..=1_000_000).contains(&n),
+        name,
+        n,
+        "from 1 to 1,000,000",
+    )?)
+}
 
 /// The mean, if there are values.
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use sc_core::{Annotations, Column, Labels, LogP};
 
-use super::{Auditor, Finding};
-use crate::{Error, Result};
+use super::Finding;
+use crate::{Error, Result, Study};
 
 // Each column's names: ours, and then those of edgeR, limma, DESeq2, Seurat and scanpy.
 const GENE: &[&str] = &["gene", "names"];
@@ -135,14 +135,14 @@ impl Reference {
             .filter(|genes| !genes.is_empty())
     }
 
-    pub(super) fn check(&self, auditor: &Auditor<'_>) -> Result<()> {
+    pub(super) fn check(&self, study: &Study, n_genes: usize) -> Result<()> {
         sc_core::Error::check_length(
             "groups in the reference",
             self.groups.len(),
-            auditor.groups().len(),
+            study.groups().len(),
         )?;
-        for genes in auditor.groups().filter_map(|group| self.of(group)) {
-            sc_core::Error::check_length("genes in the reference", genes.len(), auditor.n_genes())?;
+        for genes in self.groups.iter().filter(|genes| !genes.is_empty()) {
+            sc_core::Error::check_length("genes in the reference", genes.len(), n_genes)?;
         }
         Ok(())
     }

@@ -3,7 +3,10 @@
 use rand::seq::SliceRandom;
 use sc_core::{Generator, Progress, Seed, check_option};
 
-use super::{Agreement, Agreements, Auditor, MOST_DRAWS, MatchedGene, Method, Reference, in_turns};
+use super::{
+    Agreement, Agreements, Auditor, MOST_DRAWS, MatchedGene, Method, Reference, check_repeats,
+    in_turns,
+};
 use crate::{Cohort, Result};
 
 /// The most sizes of part at which growth is measured.
@@ -17,7 +20,7 @@ pub struct PartOptions {
     /// The number of donors in each. If not set, all donors are dealt out.
     pub n_donors: Option<usize>,
     /// The number of random partitions: by default, 5.
-    pub repeats: usize,
+    pub n_repeats: usize,
 }
 
 impl Default for PartOptions {
@@ -25,13 +28,14 @@ impl Default for PartOptions {
         Self {
             n_parts: 2,
             n_donors: None,
-            repeats: 5,
+            n_repeats: 5,
         }
     }
 }
 
 impl PartOptions {
     pub(super) fn check(&self) -> Result<()> {
+        check_repeats("n_repeats", self.n_repeats)?;
         Ok(check_option(
             (2..=16).contains(&self.n_parts),
             "n_parts",
@@ -43,7 +47,7 @@ impl PartOptions {
     /// Pairs of parts of rising size, evenly spaced in the logarithm, up to the halves of `cohort`.
     pub(super) fn growth(&self, cohort: &Cohort) -> Vec<Self> {
         let half = cohort.n_units() / 2;
-        let least = half.min(if cohort.pairing().pairs > 0 { 3 } else { 4 }) as f64;
+        let least = half.min(if cohort.pairing().n_pairs > 0 { 3 } else { 4 }) as f64;
         let size = |step: usize| {
             (least * (half as f64 / least).powf(step as f64 / (GROWTH_STEPS - 1) as f64)).round()
                 as usize
@@ -85,7 +89,7 @@ impl PartOptions {
     /// Some units, stratum after stratum and in random order within each.
     fn choose(&self, cohort: &Cohort, n_dealt: usize, generator: &mut Generator) -> Vec<usize> {
         // Without pairs, each part must have two donors of each arm, however uneven the arms are.
-        let n_needed = if cohort.pairing().pairs == 0 {
+        let n_needed = if cohort.pairing().n_pairs == 0 {
             2 * self.n_parts
         } else {
             0
@@ -117,6 +121,7 @@ impl PartOptions {
 
 /// How one method's findings held between parts of one size. It is empty if the donors are too few to split.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Replication {
     /// The number of parts in a partition.
     pub n_parts: usize,
@@ -162,9 +167,9 @@ impl Auditor<'_> {
     ) -> Result<Vec<Vec<Replication>>> {
         parts.check()?;
         reference
-            .map(|reference| reference.check(self))
+            .map(|reference| reference.check(self.study, self.n_genes()))
             .transpose()?;
-        progress.begin("Splitting donors", self.groups().len() * parts.repeats);
+        progress.begin("Splitting donors", self.groups().len() * parts.n_repeats);
         self.groups()
             .map(|group| self.replicate(group, methods, parts, reference, progress))
             .collect()
@@ -191,7 +196,7 @@ impl Auditor<'_> {
             };
             methods.len()
         ];
-        for repeat in 0..parts.repeats {
+        for repeat in 0..parts.n_repeats {
             let seed = self
                 .seed("parts", group, repeat)
                 .nth(parts.n_parts)

@@ -6,6 +6,7 @@ use super::{Finding, mean};
 
 /// How one method did in one trial.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Score {
     /// Its calls against the truth. A gene that it did not test is not called.
     pub confusion: Confusion,
@@ -16,18 +17,18 @@ pub struct Score {
 }
 
 impl Score {
-    /// Scores genes given as a finding and whether they truly differ.
-    pub fn of(genes: impl Iterator<Item = (Option<Finding>, bool)> + Clone, fdr: f64) -> Self {
-        let called = genes.clone().map(|(finding, truth)| {
+    /// Scores genes given as whether they truly differ, and their finding.
+    pub fn of(genes: impl Iterator<Item = (bool, Option<Finding>)> + Clone, fdr: f64) -> Self {
+        let called = genes.clone().map(|(truth, finding)| {
             (
-                finding.is_some_and(|finding| finding.is_discovery(fdr)),
                 truth,
+                finding.is_some_and(|finding| finding.is_discovery(fdr)),
             )
         });
-        let evidence = genes.map(|(finding, truth)| {
+        let evidence = genes.map(|(truth, finding)| {
             (
-                finding.map_or(0.0, |finding| finding.log_p.neg_log10()),
                 truth,
+                finding.map_or(0.0, |finding| finding.log_p.neg_log10()),
             )
         });
         Self {
@@ -55,12 +56,12 @@ impl Score {
 }
 
 /// Tied genes join the curve by a straight line, as they do in the area under it.
-fn roc(mut genes: Vec<(f64, bool)>) -> Vec<f64> {
-    genes.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+fn roc(mut genes: Vec<(bool, f64)>) -> Vec<f64> {
+    genes.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
     let (mut n_false, mut n_true) = (0.0, 0.0);
     let mut corners = vec![(0.0, 0.0)];
-    for tie in genes.chunk_by(|a, b| a.0 == b.0) {
-        let hits = tie.iter().filter(|gene| gene.1).count();
+    for tie in genes.chunk_by(|a, b| a.1 == b.1) {
+        let hits = tie.iter().filter(|gene| gene.0).count();
         (n_false, n_true) = (n_false + (tie.len() - hits) as f64, n_true + hits as f64);
         corners.push((n_false, n_true));
     }

@@ -8,7 +8,9 @@ use rand::seq::IndexedRandom;
 use sc_core::{Progress, Seed, check_option};
 use sc_stats::Unit;
 
-use super::{Auditor, Finding, Method, Recovery, Score, SplitOptions, Trial, in_turns};
+use super::{
+    Auditor, Finding, Method, Recovery, Score, SplitOptions, Trial, check_repeats, in_turns,
+};
 use crate::expression::Analysis;
 use crate::{Arm, Cohort, Result};
 
@@ -74,7 +76,7 @@ impl Spiked {
         Score::of(
             self.genes
                 .iter()
-                .map(|&gene| (findings[gene], is_planted(gene))),
+                .map(|&gene| (is_planted(gene), findings[gene])),
             fdr,
         )
     }
@@ -95,10 +97,11 @@ impl Auditor<'_> {
         spike: &SpikeOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Vec<Recovery>>> {
+        check_repeats("n_repeats", splits.n_repeats)?;
         spike.check()?;
         self.check_methods(methods)?;
         let mut recoveries = vec![vec![Recovery::default(); methods.len()]; self.groups().len()];
-        let repeats: Vec<usize> = (0..splits.repeats).collect();
+        let repeats: Vec<usize> = (0..splits.n_repeats).collect();
         for (unit, stage) in [
             (Unit::Donors, "Thinning donors' sums"),
             (Unit::Cells, "Thinning cells"),
@@ -112,7 +115,7 @@ impl Auditor<'_> {
             if chosen.is_empty() {
                 continue;
             }
-            progress.begin(stage, self.groups().len() * splits.repeats);
+            progress.begin(stage, self.groups().len() * splits.n_repeats);
             let plant = |group, repeat| {
                 let spiked = self.plant(group, repeat, splits, spike);
                 progress.advance(usize::from(spiked.is_none()));

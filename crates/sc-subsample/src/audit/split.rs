@@ -13,7 +13,7 @@ use crate::{Arm, Cohort, Sample};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SplitOptions {
     /// The number of splits in each group: by default, 100.
-    pub repeats: usize,
+    pub n_repeats: usize,
     /// If set, each split takes this many donors at random, with single donors in equal arms.
     /// Otherwise it takes all, in arms of their true sizes.
     pub n_donors: Option<usize>,
@@ -25,7 +25,7 @@ pub struct SplitOptions {
 impl Default for SplitOptions {
     fn default() -> Self {
         Self {
-            repeats: 100,
+            n_repeats: 100,
             n_donors: None,
             within_covariates: false,
         }

@@ -88,7 +88,7 @@ fn errs_too_often(thinned: &Recovery, fdr: f64) -> bool {
 
 impl fmt::Display for Trust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Unreliable => "unreliable",
             Self::TooSmall => "too_small",
             Self::StrongestOnly => "strongest_only",

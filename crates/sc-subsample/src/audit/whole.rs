@@ -1,13 +1,13 @@
 //! All trials in one call.
 
-use sc_core::{CellSource, Progress};
+use sc_core::{CellSource, Progress, check_option};
 use sc_stats::DonorSummary;
 
 use super::method::count_calls;
 use super::{
     Agreement, Agreements, Auditor, FalseCalls, MatchedGene, Method, NaiveT, PartOptions,
     PlainPseudobulk, Recovery, Reference, Replicable, Replication, SpikeOptions, SplitOptions,
-    Trust,
+    Trust, check_repeats,
 };
 use crate::{Cohort, ExpressionOptions, ExpressionTest, Result, Study, Unfit};
 
@@ -21,9 +21,9 @@ pub struct AuditOptions<'a> {
     /// The false discovery rate at which genes are called: by default, 0.05.
     pub fdr: f64,
     /// The number of shuffles of the labels in each group: by default, 40.
-    pub shuffles: usize,
+    pub n_shuffles: usize,
     /// The number of further shuffles in which genes are thinned: by default, 10.
-    pub thinnings: usize,
+    pub n_thinnings: usize,
     /// The effects that thinning plants.
     pub spike: SpikeOptions,
     /// How donors are split for replication. Growth takes as many partitions at each size.
@@ -42,8 +42,8 @@ impl Default for AuditOptions<'_> {
             ],
             expression: ExpressionOptions::default(),
             fdr: 0.05,
-            shuffles: 40,
-            thinnings: 10,
+            n_shuffles: 40,
+            n_thinnings: 10,
             spike: SpikeOptions::default(),
             parts: PartOptions::default(),
             reference: None,
@@ -51,8 +51,26 @@ impl Default for AuditOptions<'_> {
     }
 }
 
+impl AuditOptions<'_> {
+    /// A verdict weighs every kind of trial, so none may be left out.
+    fn check(&self, study: &Study, n_genes: usize) -> Result<()> {
+        check_option(!self.methods.is_empty(), "methods", "empty", "one or more")?;
+        for (name, n) in [
+            ("n_shuffles", self.n_shuffles),
+            ("n_thinnings", self.n_thinnings),
+        ] {
+            check_repeats(name, n)?;
+        }
+        self.spike.check()?;
+        self.parts.check()?;
+        self.reference
+            .map_or(Ok(()), |reference| reference.check(study, n_genes))
+    }
+}
+
 /// The result of [`audit`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Audit {
     /// One for each of the study's [groups](Study::groups), tested or not.
     pub groups: Vec<GroupAudit>,
@@ -60,6 +78,7 @@ pub struct Audit {
 
 /// The evidence in one group of cells.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct GroupAudit {
     /// The samples that were used, or why none could be.
     pub cohort: Result<Cohort, Unfit>,
@@ -69,6 +88,7 @@ pub struct GroupAudit {
 
 /// The evidence on one method in one group.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MethodAudit {
     /// The method's name.
     pub name: String,
@@ -112,7 +132,7 @@ impl MethodAudit {
 /// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
 ///
 /// let mine = Lifted(Student); // or any other `TwoGroupTest`
-/// let options = AuditOptions { methods: &[&Direct("mine", &mine), &PlainPseudobulk], shuffles: 20, thinnings: 3, ..Default::default() };
+/// let options = AuditOptions { methods: &[&Direct("mine", &mine), &PlainPseudobulk], n_shuffles: 20, n_thinnings: 3, ..Default::default() };
 /// let methods = &audit(&data, &study, &options, &Silent)?.groups[0].methods;
 /// assert_eq!(methods[0].trust, Trust::Unreliable); // it takes cells for replicates
 /// assert!(methods[1].trust > Trust::Unreliable);
@@ -127,6 +147,7 @@ pub fn audit(
     options: &AuditOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Audit> {
+    options.check(study, source.n_genes())?;
     Auditor::new(source, study, &options.expression, options.fdr, progress)?
         .run_all(options, progress)
 }
@@ -135,12 +156,13 @@ pub fn audit(
 ///
 /// # Errors
 /// As [`audit`], or if a method tests cells, as the default [`NaiveT`] does.
-pub fn audit_summaries(
+pub fn audit_from_summaries(
     summaries: &[DonorSummary],
     study: &Study,
     options: &AuditOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Audit> {
+    options.check(study, summaries.first().map_or(0, DonorSummary::n_genes))?;
     Auditor::from_summaries(summaries, study, &options.expression, options.fdr)?
         .run_all(options, progress)
 }
@@ -153,21 +175,17 @@ impl Auditor<'_> {
             reference,
             ..
         } = *options;
-        parts.check()?;
-        reference
-            .map(|reference| reference.check(self))
-            .transpose()?;
-        let splits = |repeats| SplitOptions {
-            repeats,
+        let splits = |n_repeats| SplitOptions {
+            n_repeats,
             ..Default::default()
         };
         let thinned = self.recovery(
             methods,
-            &splits(options.thinnings),
+            &splits(options.n_thinnings),
             &options.spike,
             progress,
         )?;
-        let shuffled = self.false_calls(methods, &splits(options.shuffles), progress)?;
+        let shuffled = self.false_calls(methods, &splits(options.n_shuffles), progress)?;
 
         let steps = |group| {
             let mut steps = self
@@ -179,7 +197,7 @@ impl Auditor<'_> {
         };
         let n_partitions: usize = self
             .groups()
-            .map(|group| steps(group).0.len() * parts.repeats)
+            .map(|group| steps(group).0.len() * parts.n_repeats)
             .sum();
         progress.begin("Splitting donors", n_partitions);
         let mut groups = Vec::new();

@@ -55,15 +55,15 @@ impl CellCounts {
     ///
     /// # Errors
     /// If there is not a label for each cell, or there are over 10,000 types.
-    pub fn of_cells(study: &Study, cell_types: &Labels) -> Result<Self> {
-        Self::of_strata(study, cell_types, &vec![1; cell_types.len()])
+    pub fn from_cells(study: &Study, cell_types: &Labels) -> Result<Self> {
+        Self::from_strata(study, cell_types, &vec![1; cell_types.len()])
     }
 
-    /// As [`of_cells`](Self::of_cells), where each row of the study stands for `n_cells` cells of one type.
+    /// As [`from_cells`](Self::from_cells), where each row of the study stands for `n_cells` cells of one type.
     ///
     /// # Errors
     /// If there is not a label and a number for each row, or a limit of [`new`](Self::new) is passed.
-    pub fn of_strata(study: &Study, cell_types: &Labels, n_cells: &[usize]) -> Result<Self> {
+    pub fn from_strata(study: &Study, cell_types: &Labels, n_cells: &[usize]) -> Result<Self> {
         let samples = study.cell_samples();
         sc_core::Error::check_length("cell types", cell_types.len(), samples.len())?;
         sc_core::Error::check_length("numbers of cells", n_cells.len(), samples.len())?;
@@ -90,7 +90,7 @@ impl CellCounts {
     ///
     /// # Errors
     /// If the study has another number of rows.
-    pub fn of_table(study: &Study, table: &CountTable) -> Result<Self> {
+    pub fn from_table(study: &Study, table: &CountTable) -> Result<Self> {
         let samples = study.cell_samples();
         sc_core::Error::check_length("rows of cell counts", table.counts.nrows(), samples.len())?;
         let mut counts = Array2::<u64>::zeros((samples.n_levels(), table.counts.ncols()));

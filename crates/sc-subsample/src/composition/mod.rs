@@ -44,7 +44,7 @@ const FEW_LABELLINGS: usize = 1_000;
 /// let shifted = SimulatedStudyOptions { n_types: 8, composition_shift: 2.0, ..Default::default() };
 /// let data = SimulatedStudy::new(&shifted)?;
 /// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
-/// let counts = CellCounts::of_cells(&study, &data.cells().labels("cell_type")?)?;
+/// let counts = CellCounts::from_cells(&study, &data.cells().labels("cell_type")?)?;
 /// let result = composition(&counts, &study, &CompositionOptions::default(), &Silent)?;
 /// assert_eq!(counts.cell_types()[result.discoveries(0.05)[0]], "type_2");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -132,8 +132,7 @@ fn arrange(counts: &CellCounts, study: &Study, min_cells: usize) -> Result<(Coho
         n_cells: counts.total(sample.index) as usize,
         ..sample.clone()
     });
-    let (usable, too_small): (Vec<_>, _) = counted.partition(|sample| sample.n_cells >= min_cells);
-    Ok((study.cohort_or_refusal(usable, min_cells)?, too_small))
+    study.arrange(counted, min_cells)
 }
 
 /// Which types can be tested.
@@ -206,7 +205,7 @@ fn run_inner_test(
     };
     // In a small design many labellings resemble the true one, so a true change would pass for noise
     // unless it is taken out first. A larger one does without, which keeps its test exact.
-    let is_small = plan.n_permutations() < options.plan(1).permutations.min(FEW_LABELLINGS);
+    let is_small = plan.n_permutations() < options.plan(1).n_permutations.min(FEW_LABELLINGS);
     let mut changed = model.fit.discoveries(LEVEL);
     changed.iter_mut().for_each(|changed| *changed &= is_small);
     match options.test {

@@ -159,7 +159,7 @@ impl<'a> ShareModel<'a> {
 
 /// Samples × types: φ. Pairs and single donors each have their own, which weighs one against the other.
 fn between_donors(values: &Array2<f64>, counting: &Array2<f64>, cohort: &Cohort) -> Array2<f64> {
-    let n_pairs = cohort.pairing().pairs;
+    let n_pairs = cohort.pairing().n_pairs;
     let mut excess = Array2::zeros(values.dim());
     for (at, mut column) in excess.columns_mut().into_iter().enumerate() {
         let values = values.column(at).to_vec();

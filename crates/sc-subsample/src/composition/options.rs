@@ -1,18 +1,30 @@
 //! The choices of an analysis of composition.
 
+use std::fmt;
+
 use sc_core::{Seed, check_option};
 
 use crate::Result;
-use crate::framework::PlanOptions;
+use crate::framework::{PlanOptions, check_test_options};
 
 /// The test that is run on each subsample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CompositionTest {
     /// A weighted t on the fourth roots of the donors' shares, with variances pooled across types.
     #[default]
     Moderated,
     /// The 2 × 2 chi-square on the donors' summed counts, as in the talk.
     ChiSquare,
+}
+
+impl fmt::Display for CompositionTest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Moderated => "moderated",
+            Self::ChiSquare => "chi-square",
+        })
+    }
 }
 
 /// The options of [`composition`](super::composition).
@@ -25,9 +37,9 @@ pub struct CompositionOptions {
     /// A sample with fewer cells is left out: by default, 10.
     pub min_cells: usize,
     /// The number of subsamples: by default, 100.
-    pub subsamples: usize,
+    pub n_subsamples: usize,
     /// The number of permutations. If not set, 100 for each type, and from 2,000 to 10,000.
-    pub permutations: Option<usize>,
+    pub n_permutations: Option<usize>,
     /// The share of donors in a subsample. If not set, 0.75 for the moderated test and 0.5 for the chi-square.
     pub fraction: Option<f64>,
     /// The least share of subsamples in which the evidence must hold, with the same defaults.
@@ -42,8 +54,8 @@ impl Default for CompositionOptions {
             test: CompositionTest::default(),
             reference: None,
             min_cells: 10,
-            subsamples: 100,
-            permutations: None,
+            n_subsamples: 100,
+            n_permutations: None,
             fraction: None,
             quantile_floor: None,
             seed: Seed::default(),
@@ -59,21 +71,14 @@ impl CompositionOptions {
             self.min_cells,
             "at least 1",
         )?;
-        let plan = self.plan(1);
-        check_option(
-            plan.permutations >= 20,
-            "permutations",
-            plan.permutations,
-            "at least 20",
-        )?;
-        plan.check()
+        check_test_options(&self.plan(1), self.quantile_floor())
     }
 
     pub(super) fn plan(&self, n_types: usize) -> PlanOptions {
         PlanOptions {
-            subsamples: self.subsamples,
+            n_subsamples: self.n_subsamples,
             fraction: self.fraction.unwrap_or(self.default_share()),
-            permutations: (self.permutations).unwrap_or((100 * n_types).clamp(2_000, 10_000)),
+            n_permutations: (self.n_permutations).unwrap_or((100 * n_types).clamp(2_000, 10_000)),
             seed: self.seed,
         }
     }

@@ -10,6 +10,7 @@ use crate::{Arm, Cohort, Sample};
 
 /// The result of [`composition`](super::composition).
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Composition {
     /// One for each of the [cell types](super::CellCounts::cell_types), tested or not.
     pub types: Vec<TypeShare>,
@@ -70,6 +71,7 @@ impl TypeShare {
 
 /// The test of one cell type.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ShareTest {
     /// A typical case's share over a typical control's, allowing for pairs and covariates. With a
     /// reference, the same for the ratio of the type to it. Half a cell is added to each share.
@@ -106,7 +108,7 @@ pub enum ShareStatus {
 
 impl fmt::Display for ShareStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Ok => "ok",
             Self::Parametric => "parametric",
             Self::Reference => "reference",

@@ -30,6 +30,7 @@ pub struct CountTableOptions {
 
 /// Why a column of numbers was not taken for a cell type. It prints as a phrase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NotAType {
     /// The options say so.
     Asked,
@@ -43,7 +44,7 @@ pub enum NotAType {
 
 impl fmt::Display for NotAType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Asked => "not a cell type, as asked",
             Self::Descriptive => "not a cell type: its name describes the sample",
             Self::Measurement => "not a cell type: it holds fractions",
@@ -69,6 +70,7 @@ impl fmt::Display for NotAType {
 /// # Ok::<(), sc_subsample::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CountTable {
     /// The columns that were taken for cell types.
     pub cell_types: Vec<String>,
@@ -137,7 +139,10 @@ impl CountTable {
                 continue;
             }
             let row_name = |at: usize| table.ids()[rows[at]].clone();
-            types.push((name.to_owned(), read_counts(name, &column, row_name)?));
+            types.push((
+                name.to_owned(),
+                read_counts(name, &column, row_name).map_err(Error::Columns)?,
+            ));
             blocks.push(n_breaks);
         }
         check_types(types.len())?;
@@ -175,7 +180,8 @@ impl CountTable {
     /// # Errors
     /// If there is no such column, or it holds anything but counts.
     pub fn read_column(table: &Annotations, name: &str) -> Result<Vec<usize>> {
-        let counts = read_counts(name, table.column(name)?, |row| table.ids()[row].clone())?;
+        let counts = read_counts(name, table.column(name)?, |row| table.ids()[row].clone())
+            .map_err(Error::Input)?;
         Ok(counts.into_iter().map(|count| count as usize).collect())
     }
 }
@@ -245,19 +251,18 @@ fn read_counts(
     name: &str,
     column: &Column,
     row_name: impl Fn(usize) -> String,
-) -> Result<Vec<u64>> {
+) -> Result<Vec<u64>, String> {
     let labels = column.to_labels();
     let read = |(row, text): (usize, Option<&str>)| {
         let number = text.and_then(|text| text.parse::<f64>().ok());
         let count = number.filter(|x| x.fract() == 0.0 && (0.0..=MOST_CELLS as f64).contains(x));
         count.map(|count| count as u64).ok_or_else(|| {
-            Error::Input(format!(
+            format!(
                 "column `{name}` has {} in row `{}`; a count of cells is a whole number, written \
-                 without separators, and 0 if there are none. If the column is no cell type, say \
-                 so with --not-type",
+                 without separators, and 0 if there are none",
                 text.map_or("no value".into(), |text| format!("`{text}`")),
                 row_name(row)
-            ))
+            )
         })
     };
     labels.names().enumerate().map(read).collect()
@@ -285,10 +290,9 @@ fn require_one_block(cell_types: &[String], blocks: &[usize]) -> Result<()> {
         .max_by_key(|block| block.len())
         .filter(|_| blocks.len() > 1)
     else {
-        return Err(Error::Input(format!(
+        return Err(Error::Columns(format!(
             "the table needs a column of counts for each of two or more cell types, but has {}. \
-             Counts are whole numbers of cells, not shares. Name the columns with --type, or, if \
-             each row is one cell or one type of one sample, the column of types with --cell-type",
+             Counts are whole numbers of cells, not shares",
             cell_types
                 .first()
                 .map_or("none".into(), |only| format!("only `{only}`"))
@@ -302,10 +306,9 @@ fn require_one_block(cell_types: &[String], blocks: &[usize]) -> Result<()> {
     if apart.is_empty() {
         return Ok(());
     }
-    Err(Error::Input(format!(
+    Err(Error::Columns(format!(
         "cannot tell whether the whole numbers in `{}` count cells, since other columns stand \
-         between them and the rest of the counts; name the cell types with --type, or what is not \
-         one with --not-type",
+         between them and the rest of the counts",
         apart.join("`, `")
     )))
 }

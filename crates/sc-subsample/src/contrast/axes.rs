@@ -17,6 +17,7 @@ const TRAINING_SHARE: f64 = 2.0 / 3.0;
 
 /// The result of [`contrastive_axes`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ContrastiveAxes {
     /// The axes of each of [`AxisMethod::ALL`], in that order.
     pub methods: Vec<Axes>,
@@ -40,6 +41,7 @@ impl ContrastiveAxes {
 
 /// The axes that one method finds.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Axes {
     /// The method.
     pub method: AxisMethod,
@@ -53,6 +55,7 @@ pub struct Axes {
 
 /// How the first, second or later axis of a method fares over several splits of the donors.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct HeldOut {
     /// For each split, the variance ratio of the held-out donors along the axis that the others gave.
     pub ratios: Vec<f64>,
@@ -170,7 +173,8 @@ pub fn contrastive_axes(
         })
     };
     let methods = AxisMethod::ALL
-        .into_iter()
+        .iter()
+        .copied()
         .map(find)
         .collect::<Result<_>>()?;
     Ok(ContrastiveAxes {
@@ -230,21 +234,15 @@ pub(super) fn arrange(study: &Study, options: &AxesOptions) -> Result<(Cohort, V
             "contrastive axes cannot allow for covariates; make the study without them".into(),
         ));
     }
-    let samples = study.samples().iter().cloned();
-    let (usable, too_small): (Vec<_>, _) =
-        samples.partition(|sample| sample.n_cells >= options.min_cells);
-    Ok((
-        study.cohort_or_refusal(usable, options.min_cells)?,
-        too_small,
-    ))
+    study.arrange(study.samples().iter().cloned(), options.min_cells)
 }
 
 /// Distinct splits into donors to learn from and held-out samples of both arms.
 fn split(cohort: &Cohort, options: &AxesOptions) -> Result<Vec<(Cohort, Vec<Sample>)>> {
     let plan = PlanOptions {
-        subsamples: options.splits.max(1),
+        n_subsamples: options.n_splits.max(1),
         fraction: TRAINING_SHARE,
-        permutations: 0,
+        n_permutations: 0,
         seed: options.seed.named("splits"),
     };
     let plan = Plan::new(cohort, &plan)?;
@@ -254,7 +252,7 @@ fn split(cohort: &Cohort, options: &AxesOptions) -> Result<Vec<(Cohort, Vec<Samp
     let splits = plan
         .subsamples()
         .iter()
-        .take(options.splits)
+        .take(options.n_splits)
         .filter_map(|subsample| {
             let training = samples(&mut subsample.case.iter().chain(&subsample.control).copied());
             let held_out = samples(

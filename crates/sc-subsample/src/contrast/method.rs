@@ -26,7 +26,7 @@ pub enum AxisMethod {
 
 impl AxisMethod {
     /// Ours, and then the baselines.
-    pub const ALL: [Self; 4] = [
+    pub const ALL: &'static [Self] = &[
         Self::Subsampled,
         Self::VarianceRatio,
         Self::ContrastivePca,
@@ -57,7 +57,7 @@ impl AxisMethod {
         let vectors = match self {
             Self::Subsampled => {
                 let pairing = cohort.pairing();
-                let plan = Plan::new(cohort, &options.plan(pairing.pairs + pairing.cases))?;
+                let plan = Plan::new(cohort, &options.plan(pairing.n_pairs + pairing.n_cases))?;
                 search(scatters, (cohort, &plan), &plain()?, ridge, options.n_axes)?
             }
             Self::VarianceRatio => plain()?.vectors,
@@ -77,7 +77,7 @@ impl AxisMethod {
 
 impl fmt::Display for AxisMethod {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Subsampled => "subsampled",
             Self::VarianceRatio => "variance_ratio",
             Self::ContrastivePca => "contrastive_pca",

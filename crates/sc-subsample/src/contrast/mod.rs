@@ -16,6 +16,8 @@ mod options;
 mod scatter;
 mod search;
 
+use std::collections::HashSet;
+
 use ndarray::{Array2, Axis};
 use rand::seq::index;
 use sc_core::{CellSource, Progress, Subset};
@@ -89,8 +91,8 @@ impl Contrast {
 /// ```
 ///
 /// # Errors
-/// If an option is out of range, the arms cannot be compared, the source cannot be read, or the
-/// cells vary in fewer dimensions than there are to be axes.
+/// If an option is out of range, two genes share a name, the arms cannot be compared, the source
+/// cannot be read, or the cells vary in fewer dimensions than there are to be axes.
 pub fn contrast(
     source: &dyn CellSource,
     gene_names: &[String],
@@ -100,6 +102,15 @@ pub fn contrast(
 ) -> Result<Contrast> {
     options.check()?;
     sc_core::Error::check_length("gene names", gene_names.len(), source.n_genes())?;
+    // The model finds its genes by name, so a shared one could place other cells by the wrong gene.
+    let mut seen = HashSet::new();
+    if let Some(name) = gene_names.iter().find(|&name| !seen.insert(name)).cloned() {
+        return Err(sc_core::Error::Duplicate {
+            kind: "gene name",
+            name,
+        }
+        .into());
+    }
     sc_core::Error::check_length(
         "cells of the study",
         study.cell_samples().len(),

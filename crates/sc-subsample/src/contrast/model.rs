@@ -49,6 +49,7 @@ pub struct ContrastModel {
 
 /// The result of [`ContrastModel::project`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Projection {
     /// Cells × axes.
     pub scores: Array2<f64>,

@@ -61,7 +61,7 @@ pub struct AxesOptions {
     /// A sample with fewer cells is left out: by default, 10.
     pub min_cells: usize,
     /// The number of subsamples: by default, 500.
-    pub subsamples: usize,
+    pub n_subsamples: usize,
     /// The share of each arm's donors in a subsample. The smaller it is, the more of the cases must
     /// show an axis. If not set, a half, or less so that a subsample has six cases.
     pub fraction: Option<f64>,
@@ -71,7 +71,7 @@ pub struct AxesOptions {
     /// The weight α of the controls in contrastive PCA, one of the baselines: by default, 1.
     pub alpha: f64,
     /// How often a third of the donors is held out to check axes found in the rest: by default, 12.
-    pub splits: usize,
+    pub n_splits: usize,
     /// The seed of the subsamples and splits.
     pub seed: Seed,
 }
@@ -81,11 +81,11 @@ impl Default for AxesOptions {
         Self {
             n_axes: 3,
             min_cells: 10,
-            subsamples: 500,
+            n_subsamples: 500,
             fraction: None,
             ridge: 1.0,
             alpha: 1.0,
-            splits: 12,
+            n_splits: 12,
             seed: Seed::default(),
         }
     }
@@ -98,7 +98,7 @@ impl AxesOptions {
             min_cells,
             ridge,
             alpha,
-            splits,
+            n_splits,
             ..
         } = *self;
         check_option((1..=50).contains(&n_axes), "n_axes", n_axes, "from 1 to 50")?;
@@ -115,17 +115,17 @@ impl AxesOptions {
             alpha,
             "from 0 to 1e6",
         )?;
-        check_option(splits <= 200, "splits", splits, "at most 200")?;
+        check_option(n_splits <= 200, "n_splits", n_splits, "at most 200")?;
         self.plan(1).check()
     }
 
     pub(super) fn plan(&self, n_cases: usize) -> PlanOptions {
         PlanOptions {
-            subsamples: self.subsamples,
+            n_subsamples: self.n_subsamples,
             fraction: self
                 .fraction
                 .unwrap_or((MOST_CASES / n_cases as f64).min(0.5)),
-            permutations: 0,
+            n_permutations: 0,
             seed: self.seed,
         }
     }

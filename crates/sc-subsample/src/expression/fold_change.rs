@@ -20,7 +20,7 @@ use crate::linear::moderate;
 use crate::{Arm, Cohort, Result};
 
 /// The counts added to each arm, so that a gene that one arm lacks has a modest, finite fold change.
-pub const PSEUDOCOUNT: f64 = 0.5;
+const PSEUDOCOUNT: f64 = 0.5;
 
 const MOST_STEPS: usize = 50;
 const LONGEST_STEP: f64 = 3.0;

@@ -10,7 +10,9 @@ use super::fold_change::{FoldChange, fold_changes};
 use super::pseudobulk::Pseudobulk;
 use super::screen::Screened;
 use super::welch::Welch;
-use super::{ExpressionOptions, ExpressionTest, GeneExpression, GeneTest, GroupExpression, Status};
+use super::{
+    ExpressionOptions, ExpressionTest, GeneExpression, GeneStatus, GeneTest, GroupExpression,
+};
 use crate::framework::{InnerTest, Null, Plan, Subsampled, subsample};
 use crate::linear::{Factors, Moderated};
 use crate::{Cohort, HiddenFactor, Result, Sample, Study};
@@ -59,7 +61,7 @@ impl Analysis<'_> {
             Ok(cohort) => self.test_cohort(&cohort, seed, &mut group, progress)?,
             Err(unfit) => {
                 let untested = GeneExpression {
-                    status: Status::Unfit(unfit),
+                    status: GeneStatus::Unfit(unfit),
                     log2_fold_change: None,
                     test: None,
                 };
@@ -189,27 +191,30 @@ impl Analysis<'_> {
             .map(|test| test.ok().map(|test| test.log_p))
             .collect();
         let log_q = adjust(&log_p, Adjustment::BenjaminiHochberg);
+        let of_tested = |(test, &log_p): (&Option<LogP>, &LogP)| test.and(Some(log_p));
+        let conventional: Vec<_> = log_p.iter().zip(&pseudobulk_log_p).map(of_tested).collect();
+        let pseudobulk_log_q = adjust(&conventional, Adjustment::BenjaminiHochberg);
 
         for (at, &gene) in genes.iter().enumerate() {
             let FoldChange { change, margin } = fold_changes[at];
             let influential = cohort.samples_of(plain.slopes[at].most_influential).start;
             group.genes[gene] = GeneExpression {
                 status: match tests[at] {
-                    Err(reason) => Status::Untestable(reason),
-                    Ok(_) if is_parametric => Status::Parametric,
-                    Ok(_) => Status::Ok,
+                    Err(reason) => GeneStatus::Untestable(reason),
+                    Ok(_) if is_parametric => GeneStatus::Parametric,
+                    Ok(_) => GeneStatus::Ok,
                 },
                 log2_fold_change: Some(change),
-                test: tests[at]
-                    .ok()
-                    .zip(log_q[at])
-                    .map(|(subsampled, log_q)| GeneTest {
+                test: tests[at].ok().zip(log_q[at].zip(pseudobulk_log_q[at])).map(
+                    |(subsampled, (log_q, pseudobulk_log_q))| GeneTest {
                         subsampled,
                         log_q,
                         interval: [change - margin, change + margin],
                         pseudobulk_log_p: pseudobulk_log_p[at],
+                        pseudobulk_log_q,
                         most_influential_donor: cohort.samples()[influential].donor,
-                    }),
+                    },
+                ),
             };
         }
         group.library_sizes.clone_from(&pseudobulk.model.sizes);

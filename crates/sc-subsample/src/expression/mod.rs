@@ -14,10 +14,9 @@ use rayon::prelude::*;
 use sc_core::{CellSource, Progress};
 use sc_stats::{DonorSummary, summarize_donors};
 
-pub use fold_change::PSEUDOCOUNT;
 pub(crate) use group::Analysis;
 pub use options::{ExpressionOptions, ExpressionTest};
-pub use result::{DifferentialExpression, GeneExpression, GeneTest, GroupExpression, Status};
+pub use result::{DifferentialExpression, GeneExpression, GeneStatus, GeneTest, GroupExpression};
 pub(crate) use screen::Screened;
 
 use crate::{Error, Result, Study};
@@ -51,10 +50,7 @@ pub fn differential_expression(
     progress: &dyn Progress,
 ) -> Result<DifferentialExpression> {
     options.check()?;
-    // A design that cannot work is refused before any count is read.
-    let cohorts = (0..study.groups().len())
-        .map(|group| study.cohort(group, |sample| sample.n_cells >= options.min_cells));
-    study.require_cohort(cohorts, options.min_cells)?;
+    study.require_design(options.min_cells)?;
     let summaries = summarize_donors(
         source,
         study.cell_samples(),
@@ -78,18 +74,12 @@ pub fn differential_expression_from_summaries(
     progress: &dyn Progress,
 ) -> Result<DifferentialExpression> {
     options.check()?;
-    sc_core::Error::check_length("summaries", summaries.len(), study.samples().len())?;
-    for summary in &summaries {
-        sc_core::Error::check_length(
-            "genes in a summary",
-            summary.n_genes(),
-            summaries[0].n_genes(),
-        )?;
-        if options.summary_options().normalization.is_some() && summary.log_moments(0).is_none() {
-            return Err(Error::NeedsCells(
-                "without sums of log values, Welch's test",
-            ));
-        }
+    study.check_summaries(&summaries)?;
+    let lacks_logs = |summary: &DonorSummary| summary.log_moments(0).is_none();
+    if options.summary_options().normalization.is_some() && summaries.iter().any(lacks_logs) {
+        return Err(Error::NeedsCells(
+            "without sums of log values, Welch's test",
+        ));
     }
     analyse(None, summaries, study, options, progress)
 }

@@ -6,10 +6,11 @@ use sc_core::{Seed, check_option};
 use sc_stats::{BlockTest, DonorSummaryOptions, Normalization};
 
 use crate::Result;
-use crate::framework::PlanOptions;
+use crate::framework::{PlanOptions, check_test_options};
 
 /// The test that is run on each subsample.
 #[derive(Clone, Copy, Default)]
+#[non_exhaustive]
 pub enum ExpressionTest<'a> {
     /// A weighted t on donors' summed counts, with variances pooled across genes and hidden factors damped.
     #[default]
@@ -23,7 +24,7 @@ pub enum ExpressionTest<'a> {
 
 impl fmt::Debug for ExpressionTest<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Moderated => "Moderated",
             Self::Welch => "Welch",
             Self::Custom(_) => "Custom",
@@ -48,9 +49,9 @@ pub struct ExpressionOptions<'a> {
     /// A gene with a lower mean count in a sample is not tested: by default, 2.
     pub min_mean_count: f64,
     /// The number of subsamples: by default, 100.
-    pub subsamples: usize,
+    pub n_subsamples: usize,
     /// The number of permutations. If not set, 100, and up to 2,000 when there are few genes.
-    pub permutations: Option<usize>,
+    pub n_permutations: Option<usize>,
     /// The share of donors in a subsample. If not set, 0.75 for a test of donors and 0.5 for one of cells.
     pub fraction: Option<f64>,
     /// The least share of subsamples in which the evidence must hold, with the same defaults.
@@ -69,8 +70,8 @@ impl Default for ExpressionOptions<'_> {
             normalization: None,
             min_cells: 10,
             min_mean_count: 2.0,
-            subsamples: 100,
-            permutations: None,
+            n_subsamples: 100,
+            n_permutations: None,
             fraction: None,
             quantile_floor: None,
             hidden_factors: true,
@@ -93,21 +94,7 @@ impl<'a> ExpressionOptions<'a> {
             self.min_mean_count,
             "at least 0",
         )?;
-        let floor = self.quantile_floor();
-        check_option(
-            (0.0..=1.0).contains(&floor),
-            "quantile_floor",
-            floor,
-            "from 0 to 1",
-        )?;
-        let permutations = self.permutations.unwrap_or(100);
-        check_option(
-            permutations >= 20,
-            "permutations",
-            permutations,
-            "at least 20",
-        )?;
-        self.plan(1, self.seed).check()
+        check_test_options(&self.plan(1, self.seed), self.quantile_floor())
     }
 
     /// What the donors' summaries must hold for these options.
@@ -127,10 +114,10 @@ impl<'a> ExpressionOptions<'a> {
 
     pub(super) fn plan(&self, n_genes: usize, seed: Seed) -> PlanOptions {
         PlanOptions {
-            subsamples: self.subsamples,
+            n_subsamples: self.n_subsamples,
             fraction: self.fraction.unwrap_or(self.default_share()),
-            permutations: self
-                .permutations
+            n_permutations: self
+                .n_permutations
                 .unwrap_or((40_000 / n_genes.max(1)).clamp(100, 2_000)),
             seed,
         }

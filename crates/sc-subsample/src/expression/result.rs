@@ -10,6 +10,7 @@ use crate::{Cohort, HiddenFactor, Sample, Unfit};
 
 /// The result of [`differential_expression`](super::differential_expression).
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct DifferentialExpression {
     /// One for each of the study's [groups](crate::Study::groups), tested or not.
     pub groups: Vec<GroupExpression>,
@@ -37,6 +38,7 @@ impl DifferentialExpression {
 
 /// The findings in one group of cells.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct GroupExpression {
     /// The samples that were compared, or why none could be.
     pub cohort: Result<Cohort, Unfit>,
@@ -84,10 +86,11 @@ impl GroupExpression {
 
 /// The findings for one gene in one group.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct GeneExpression {
     /// Whether and how it was tested.
-    pub status: Status,
-    /// Cases over controls, if the group could be compared.
+    pub status: GeneStatus,
+    /// Cases over controls, if the group could be compared. Half a count is added to each arm.
     pub log2_fold_change: Option<f64>,
     /// Its test, if it had one.
     pub test: Option<GeneTest>,
@@ -98,10 +101,28 @@ impl GeneExpression {
     pub fn is_discovery(&self, fdr: f64) -> bool {
         self.test.is_some_and(|test| test.log_q.p() <= fdr)
     }
+
+    /// Whether it is also changed by at least `min_log2_fold_change`, either way. That alters no q-value.
+    pub fn is_called(&self, fdr: f64, min_log2_fold_change: f64) -> bool {
+        self.is_discovery(fdr) && self.reaches(min_log2_fold_change)
+    }
+
+    /// The same by the [conventional test](GeneTest::pseudobulk_log_p).
+    pub fn is_called_by_pseudobulk(&self, fdr: f64, min_log2_fold_change: f64) -> bool {
+        self.test
+            .is_some_and(|test| test.pseudobulk_log_q.p() <= fdr)
+            && self.reaches(min_log2_fold_change)
+    }
+
+    fn reaches(&self, size: f64) -> bool {
+        self.log2_fold_change
+            .is_some_and(|change| change.abs() >= size)
+    }
 }
 
 /// The evidence for one gene.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct GeneTest {
     /// What the subsamples say, with the calibrated p-value.
     pub subsampled: Subsampled,
@@ -112,6 +133,8 @@ pub struct GeneTest {
     /// The conventional p-value: a weighted, moderated t on all donors' summed counts, with no hidden
     /// factors, subsamples or permutations.
     pub pseudobulk_log_p: LogP,
+    /// That p-value, adjusted over the same genes as [`log_q`](Self::log_q).
+    pub pseudobulk_log_q: LogP,
     /// The donor whose removal would change the effect most, as a position in [`Study::donors`](crate::Study::donors).
     pub most_influential_donor: usize,
 }
@@ -119,7 +142,7 @@ pub struct GeneTest {
 /// Whether and how a gene was tested. It prints as the `status` of a result table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Status {
+pub enum GeneStatus {
     /// Tested, and calibrated by permutation.
     Ok,
     /// Tested, but there are too few ways to permute the donors: the p-value is the parametric one.
@@ -132,12 +155,12 @@ pub enum Status {
     Unfit(Unfit),
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for GeneStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ok => f.write_str("ok"),
-            Self::Parametric => f.write_str("parametric"),
-            Self::LowCounts => f.write_str("low_counts"),
+            Self::Ok => f.pad("ok"),
+            Self::Parametric => f.pad("parametric"),
+            Self::LowCounts => f.pad("low_counts"),
             Self::Untestable(reason) => reason.fmt(f),
             Self::Unfit(reason) => reason.fmt(f),
         }

@@ -4,7 +4,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use sc_stats::{DonorSummary, Normalization, Untestable, library_sizes};
 
-use super::{ExpressionOptions, Status, fold_change};
+use super::{ExpressionOptions, GeneStatus, fold_change};
 use crate::{Arm, Cohort};
 
 pub(crate) struct Screened<'a> {
@@ -12,7 +12,7 @@ pub(crate) struct Screened<'a> {
     /// Those of the cohort's samples.
     pub(crate) summaries: Vec<&'a DonorSummary>,
     /// One for each gene of the data.
-    pub(super) statuses: Vec<Status>,
+    pub(super) statuses: Vec<GeneStatus>,
     /// The genes to be tested.
     pub(crate) genes: Vec<usize>,
     /// Samples × those genes.
@@ -34,12 +34,12 @@ impl<'a> Screened<'a> {
             .map(|sample| &summaries[sample.index])
             .collect();
         let status = |gene| status(cohort, &summaries, gene, options.min_mean_count);
-        let statuses: Vec<Status> = (0..summaries[0].n_genes())
+        let statuses: Vec<GeneStatus> = (0..summaries[0].n_genes())
             .into_par_iter()
             .map(status)
             .collect();
         let genes: Vec<usize> = (0..statuses.len())
-            .filter(|&gene| statuses[gene] == Status::Ok)
+            .filter(|&gene| statuses[gene] == GeneStatus::Ok)
             .collect();
         let shape = (summaries.len(), genes.len());
         let counts = Array2::from_shape_fn(shape, |(sample, at)| {
@@ -69,7 +69,7 @@ fn status(
     summaries: &[&DonorSummary],
     gene: usize,
     min_mean_count: f64,
-) -> Status {
+) -> GeneStatus {
     let constant_in = |arm: Arm| {
         let in_arm = cohort
             .samples()
@@ -86,10 +86,12 @@ fn status(
         .map(|summary| summary.count(gene) as f64)
         .sum();
     match (constant_in(Arm::Case), constant_in(Arm::Control)) {
-        (Some(case), Some(control)) if case == control => Status::Untestable(Untestable::Constant),
-        (Some(_), Some(_)) => Status::Untestable(Untestable::NoVariance),
-        _ if total < min_mean_count * summaries.len() as f64 => Status::LowCounts,
-        _ => Status::Ok,
+        (Some(case), Some(control)) if case == control => {
+            GeneStatus::Untestable(Untestable::Constant)
+        }
+        (Some(_), Some(_)) => GeneStatus::Untestable(Untestable::NoVariance),
+        _ if total < min_mean_count * summaries.len() as f64 => GeneStatus::LowCounts,
+        _ => GeneStatus::Ok,
     }
 }
 

@@ -9,6 +9,7 @@ const TAIL_INDEX: f64 = 3.0;
 
 /// Which permuted scores a feature's observed score is ranked among.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Null {
     /// Those of all features, as they are. It suits statistics with one scale, such as a moderated t.
     Pooled,

@@ -64,6 +64,7 @@ pub trait InnerTest: Sync {
 
 /// What the subsamples say of one feature.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Subsampled {
     /// The inner statistic at the chosen quantile: positive when cases are higher, and 0 when the
     /// subsample at that quantile points against the rest.
@@ -71,11 +72,32 @@ pub struct Subsampled {
     /// The share of subsamples whose evidence is at least that strong.
     pub quantile: f64,
     /// The talk's Beta score. It holds its error rate at 0.05 only; adjust `log_p` instead.
-    pub beta_p: LogP,
+    pub beta_log_p: LogP,
     /// The share of subsamples that point the way of their mean.
     pub sign_agreement: f64,
     /// The p-value, calibrated by permutation.
     pub log_p: LogP,
+}
+
+fn check_floor(floor: f64) -> Result<()> {
+    Ok(check_option(
+        (0.0..=1.0).contains(&floor),
+        "quantile_floor",
+        floor,
+        "from 0 to 1",
+    )?)
+}
+
+/// Checks the options of a test that is calibrated by permutation.
+pub(crate) fn check_test_options(plan: &PlanOptions, quantile_floor: f64) -> Result<()> {
+    check_floor(quantile_floor)?;
+    check_option(
+        plan.n_permutations >= 20,
+        "n_permutations",
+        plan.n_permutations,
+        "at least 20",
+    )?;
+    plan.check()
 }
 
 /// Runs the framework. The quantile is at least `quantile_floor`; `progress` advances by one a feature.
@@ -88,12 +110,7 @@ pub fn subsample(
     quantile_floor: f64,
     progress: &dyn Progress,
 ) -> Result<Vec<Result<Subsampled, Untestable>>> {
-    check_option(
-        (0.0..=1.0).contains(&quantile_floor),
-        "quantile floor",
-        quantile_floor,
-        "from 0 to 1",
-    )?;
+    check_floor(quantile_floor)?;
     let rule = tally::Rule::new(plan, quantile_floor, test.degrees_of_freedom());
     let tiles: Vec<usize> = (0..test.n_features()).step_by(WIDTH).collect();
     let run = |starts: &[usize]| {
@@ -134,7 +151,7 @@ pub fn subsample(
                 0.0
             },
             quantile: evidence.quantile,
-            beta_p: evidence.beta_p,
+            beta_log_p: evidence.beta_log_p,
             sign_agreement: evidence.sign_agreement,
             log_p,
         }

@@ -21,17 +21,18 @@ const MOST_PERMUTATIONS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PlanOptions {
     /// The number of subsamples. More make the chosen quantile less noisy.
-    pub subsamples: usize,
+    pub n_subsamples: usize,
     /// The share of each arm's donors, or of the pairs, in a subsample; never fewer than two are taken.
     pub fraction: f64,
     /// The number of permutations. More allow smaller p-values.
-    pub permutations: usize,
+    pub n_permutations: usize,
     /// The seed of both.
     pub seed: Seed,
 }
 
 /// One way to assign the samples to the arms.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Labelling {
     /// The sample in each slot, as a position in [`Cohort::samples`].
     pub samples: Vec<usize>,
@@ -43,6 +44,7 @@ pub struct Labelling {
 
 /// Some of the slots.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Subsample {
     /// Its slots for cases, as positions in [`Labelling::samples`].
     pub case: Vec<usize>,
@@ -61,7 +63,7 @@ pub struct Subsample {
 ///
 /// let sample = |index, arm| Sample { index, group: 0, donor: index, arm, n_cells: 50, covariates: vec![] };
 /// let cohort = Cohort::new((0..6).map(|index| sample(index, [Arm::Case, Arm::Control][index % 2]))).unwrap();
-/// let plan = Plan::new(&cohort, &PlanOptions { subsamples: 100, fraction: 0.5, permutations: 100, seed: Seed(1) })?;
+/// let plan = Plan::new(&cohort, &PlanOptions { n_subsamples: 100, fraction: 0.5, n_permutations: 100, seed: Seed(1) })?;
 /// assert_eq!((plan.labellings().len(), plan.subsamples().len()), (10, 9));
 /// # Ok::<(), sc_subsample::Error>(())
 /// ```
@@ -74,21 +76,21 @@ pub struct Plan {
 impl PlanOptions {
     pub(crate) fn check(&self) -> Result<()> {
         let Self {
-            subsamples,
+            n_subsamples,
             fraction,
-            permutations,
+            n_permutations,
             ..
         } = *self;
         check_option(
-            (1..=MOST_SUBSAMPLES).contains(&subsamples),
-            "subsamples",
-            subsamples,
+            (1..=MOST_SUBSAMPLES).contains(&n_subsamples),
+            "n_subsamples",
+            n_subsamples,
             "from 1 to 2,000",
         )?;
         check_option(
-            permutations <= MOST_PERMUTATIONS,
-            "permutations",
-            permutations,
+            n_permutations <= MOST_PERMUTATIONS,
+            "n_permutations",
+            n_permutations,
             "at most 100,000",
         )?;
         Ok(check_option(
@@ -118,7 +120,7 @@ impl Plan {
     /// that leaves a dozen permutations. It is exact where a test's own adjustment for them is rough.
     pub(crate) fn within_covariates(cohort: &Cohort, options: &PlanOptions) -> Result<Self> {
         const FEWEST: usize = 12;
-        let mut plan = Self::new(cohort, options)?;
+        options.check()?;
         let covariates = |unit: usize| {
             cohort
                 .covariates()
@@ -135,13 +137,14 @@ impl Plan {
         let alike: Vec<&[usize]> = singles
             .chunk_by(|&a, &b| covariates(a) == covariates(b))
             .collect();
-        if alike.len() > 1 {
-            let labellings = draw_labellings(cohort, options, &alike);
-            if labellings.len() > FEWEST {
-                plan.labellings = labellings;
-            }
+        let restricted = (alike.len() > 1).then(|| draw_labellings(cohort, options, &alike));
+        match restricted.filter(|labellings| labellings.len() > FEWEST) {
+            Some(labellings) => Ok(Self {
+                labellings,
+                subsamples: draw_subsamples(cohort, options),
+            }),
+            None => Self::new(cohort, options),
         }
-        Ok(plan)
     }
 
     /// The observed labelling, then the permuted ones.
@@ -185,7 +188,7 @@ fn draw_labellings(cohort: &Cohort, options: &PlanOptions, sets: &[&[usize]]) ->
     let mut units: Vec<usize> = (0..cohort.n_units()).collect();
     let mut flipped = vec![false; pairs.len()];
     let (mut seen, mut labellings) = (HashSet::new(), Vec::new());
-    while labellings.len() <= options.permutations && (seen.len() as f64) < n_distinct {
+    while labellings.len() <= options.n_permutations && (seen.len() as f64) < n_distinct {
         let labelling = seat(cohort, &units, &flipped);
         let origin = labelling.contrast[0] > 0.0;
         let key: Vec<bool> = labelling
@@ -251,7 +254,7 @@ fn draw_subsamples(cohort: &Cohort, options: &PlanOptions) -> Vec<Subsample> {
 
     let mut generator = options.seed.named("subsamples").generator();
     let (mut seen, mut subsamples) = (HashSet::new(), Vec::new());
-    while subsamples.len() < options.subsamples && (seen.len() as f64) < n_distinct {
+    while subsamples.len() < options.n_subsamples && (seen.len() as f64) < n_distinct {
         let kept = draw(&mut generator);
         let (taken, left_out): (Vec<usize>, Vec<usize>) =
             (0..kept.len()).partition(|&unit| kept[unit]);

@@ -1,5 +1,6 @@
 //! From the statistics of all subsamples to one order statistic for each labelling.
 
+use std::fmt;
 use std::ops::Range;
 
 use multiversion::multiversion;
@@ -48,7 +49,7 @@ pub(super) struct Evidence {
     pub(super) sign: f64,
     pub(super) sign_agreement: f64,
     pub(super) quantile: f64,
-    pub(super) beta_p: LogP,
+    pub(super) beta_log_p: LogP,
 }
 
 /// Collects the statistics of one tile of features from an [`InnerTest`](super::InnerTest).
@@ -62,6 +63,14 @@ pub struct Tally<'a> {
     sign: Lanes,
     n_agreeing: Lanes,
     untestable: [Option<Untestable>; WIDTH],
+}
+
+impl fmt::Debug for Tally<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tally")
+            .field("features", &self.features)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Tally<'a> {
@@ -145,7 +154,7 @@ impl<'a> Tally<'a> {
             sign: self.sign.0[lane].into(),
             sign_agreement: f64::from(self.n_agreeing.0[lane]) / n_subsamples as f64,
             quantile: (n_subsamples + 1 - rank) as f64 / n_subsamples as f64,
-            beta_p: least_of_uniforms(
+            beta_log_p: least_of_uniforms(
                 tail::student_t(scores[0].max(0.0).into(), degrees_of_freedom),
                 rank,
             ),

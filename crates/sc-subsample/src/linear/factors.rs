@@ -32,6 +32,7 @@ const BEYOND_CHANCE: f64 = 3.1;
 
 /// A way in which donors differ, across many genes, that no covariate describes.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct HiddenFactor {
     /// How many times more the donors vary along it than along a typical direction.
     pub strength: f64,

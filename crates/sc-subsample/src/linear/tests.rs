@@ -60,9 +60,9 @@ fn the_kernel_agrees_with_a_regression_in_each_subsample() {
     let plan = Plan::new(
         &cohort,
         &PlanOptions {
-            subsamples: 20,
+            n_subsamples: 20,
             fraction: 0.75,
-            permutations: 30,
+            n_permutations: 30,
             seed: Seed(1),
         },
     )

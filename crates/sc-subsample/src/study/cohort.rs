@@ -25,6 +25,10 @@ pub enum Unfit {
     TooFewDonors,
     /// The covariates determine the condition.
     Confounded,
+    /// A donor has two samples in one arm. Those of one group of a [`Study`](super::Study) never do.
+    RepeatedDonor,
+    /// The samples differ in their number of covariates, or one of these is not finite.
+    BadCovariates,
 }
 
 impl Unfit {
@@ -39,47 +43,51 @@ impl Unfit {
             Self::Confounded => {
                 "the covariates determine the condition, so their effects cannot be told apart"
             }
+            Self::RepeatedDonor => "a donor has two samples in one arm; take one group at a time",
+            Self::BadCovariates => "every sample needs the same number of covariates, all finite",
         }
     }
 }
 
 impl fmt::Display for Unfit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::MissingArm(Arm::Case) => "no_case_donors",
             Self::MissingArm(Arm::Control) => "no_control_donors",
             Self::TooFewDonors => "too_few_donors",
             Self::Confounded => "confounded",
+            Self::RepeatedDonor => "repeated_donor",
+            Self::BadCovariates => "bad_covariates",
         })
     }
 }
 
 /// How many donors are in both arms, and how many in one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Pairing {
     /// Donors in both arms.
-    pub pairs: usize,
+    pub n_pairs: usize,
     /// Donors that are only cases.
-    pub cases: usize,
+    pub n_cases: usize,
     /// Donors that are only controls.
-    pub controls: usize,
+    pub n_controls: usize,
 }
 
 impl fmt::Display for Pairing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
-            pairs,
-            cases,
-            controls,
+            n_pairs,
+            n_cases,
+            n_controls,
         } = self;
-        match (pairs, cases) {
-            (0, _) => write!(f, "unpaired, {cases} v {controls} donors"),
-            (_, 0) => write!(f, "paired, {pairs} donors"),
-            _ => write!(
-                f,
-                "partly paired, {pairs} in both arms and {cases} v {controls} in one"
-            ),
-        }
+        f.pad(&match (n_pairs, n_cases) {
+            (0, _) => format!("unpaired, {n_cases} v {n_controls} donors"),
+            (_, 0) => format!("paired, {n_pairs} donors"),
+            _ => {
+                format!("partly paired, {n_pairs} in both arms and {n_cases} v {n_controls} in one")
+            }
+        })
     }
 }
 
@@ -119,11 +127,19 @@ impl Cohort {
                 return Err(Unfit::MissingArm(arm));
             }
         }
+        let is_sound = |sample: &Sample| {
+            sample.covariates.len() == all[0].covariates.len()
+                && sample.covariates.iter().all(|x| x.is_finite())
+        };
+        if !all.iter().all(is_sound) {
+            return Err(Unfit::BadCovariates);
+        }
         let (mut samples, mut singles) = (Vec::new(), Vec::new());
         for donor in all.chunk_by(|a, b| a.donor == b.donor) {
             match donor {
                 [first, second] if first.arm != second.arm => samples.extend_from_slice(donor),
-                _ => singles.extend_from_slice(donor),
+                [_] => singles.extend_from_slice(donor),
+                _ => return Err(Unfit::RepeatedDonor),
             }
         }
         let n_pairs = samples.len() / 2;
@@ -201,16 +217,16 @@ impl Cohort {
 
     /// How many donors are paired and how many are not.
     pub fn pairing(&self) -> Pairing {
-        let cases = self
+        let n_cases = self
             .samples
             .iter()
             .filter(|sample| sample.arm == Arm::Case)
             .count()
             - self.n_pairs;
         Pairing {
-            pairs: self.n_pairs,
-            cases,
-            controls: self.n_units() - self.n_pairs - cases,
+            n_pairs: self.n_pairs,
+            n_cases,
+            n_controls: self.n_units() - self.n_pairs - n_cases,
         }
     }
 

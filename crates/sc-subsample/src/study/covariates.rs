@@ -11,6 +11,7 @@ const MOST_TERMS: usize = 500;
 
 /// A covariate as a [`Study`](super::Study) took it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CovariateInfo {
     /// Its column.
     pub column: String,

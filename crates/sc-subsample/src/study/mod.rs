@@ -4,7 +4,7 @@ mod cohort;
 mod condition;
 mod covariates;
 pub(crate) mod order;
-mod single;
+mod requirements;
 mod table;
 
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ pub use cohort::{Cohort, Pairing, Unfit};
 pub use covariates::CovariateInfo;
 pub use table::DesignTable;
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// One side of the comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,21 +117,21 @@ pub struct Study {
 
 impl Study {
     /// The name of the one group of a study that is not split [`by`](StudyOptions::by) a column.
-    pub const ALL: &str = "all";
+    pub const ONLY_GROUP: &str = "all";
 
     /// Sorts the cells into samples.
     ///
     /// # Errors
     /// If a column or label does not exist, an arm has no cells, or the arms overlap.
     pub fn new(cells: &Annotations, options: &StudyOptions) -> Result<Self> {
-        Self::of_strata(cells, &vec![1; cells.len()], options)
+        Self::from_strata(cells, &vec![1; cells.len()], options)
     }
 
     /// The same from rows that each stand for `n_cells` cells with the same labels.
     ///
     /// # Errors
     /// As [`new`](Self::new), or if there is not one number for each row.
-    pub fn of_strata(
+    pub fn from_strata(
         cells: &Annotations,
         n_cells: &[usize],
         options: &StudyOptions,
@@ -148,7 +148,7 @@ impl Study {
         )?;
         let groups = match &options.by {
             Some(by) => order::by_name(&cells.labels(by)?),
-            None => Labels::constant(Self::ALL, cells.len()),
+            None => Labels::constant(Self::ONLY_GROUP, cells.len()),
         };
         let covariates = covariates::read(cells, &options.covariates)?;
 
@@ -261,7 +261,7 @@ impl Study {
         &self.cell_samples
     }
 
-    /// Adds up the summaries of the rows of a study [of strata](Self::of_strata), giving one for each sample.
+    /// Adds up the summaries of the rows of a study [of strata](Self::from_strata), giving one for each sample.
     ///
     /// # Errors
     /// If there is not one for each row, or they differ in their genes.
@@ -296,45 +296,6 @@ impl Study {
                 .filter(|sample| keep(sample))
                 .cloned(),
         )
-    }
-
-    /// Refuses the study, showing its design, unless one of its groups has a cohort.
-    pub(crate) fn require_cohort(
-        &self,
-        cohorts: impl Iterator<Item = Result<Cohort, Unfit>>,
-        min_cells: usize,
-    ) -> Result<()> {
-        let mut reasons = Vec::new();
-        for cohort in cohorts {
-            let Err(unfit) = cohort else { return Ok(()) };
-            if !reasons.contains(&unfit.explanation()) {
-                reasons.push(unfit.explanation());
-            }
-        }
-        let place = if self.groups.len() > 1 {
-            " in any group"
-        } else {
-            ""
-        };
-        let mut reason = format!(
-            "the arms cannot be compared{place}: {}",
-            reasons.join("; or ")
-        );
-        let n_small = self
-            .samples
-            .iter()
-            .filter(|sample| sample.n_cells < min_cells)
-            .count();
-        if n_small > 0 {
-            reason += &format!(
-                " ({n_small} of {} samples have fewer than the minimum of {min_cells} cells)",
-                self.samples.len()
-            );
-        }
-        Err(Error::Design {
-            reason,
-            design: Box::new(DesignTable::new(self)),
-        })
     }
 }
 

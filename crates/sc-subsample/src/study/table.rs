@@ -10,6 +10,7 @@ const MOST_ROWS: usize = 40;
 
 /// A row for each donor and arm, with its cells and covariates. It prints as aligned text.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct DesignTable {
     /// `donor`, `arm`, `cells`, and then the covariates.
     pub columns: Vec<String>,

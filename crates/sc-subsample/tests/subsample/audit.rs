@@ -10,7 +10,7 @@ use sc_stats::{
 };
 use sc_subsample::audit::{
     Audit, AuditOptions, Auditor, Call, Direct, Method, NaiveT, PartOptions, PlainPseudobulk,
-    Replicable, SplitOptions, Trial, Trust, audit, audit_summaries,
+    Replicable, SplitOptions, Trial, Trust, audit, audit_from_summaries,
 };
 use sc_subsample::{Arm, Cohort, ExpressionOptions, ExpressionTest, Result};
 
@@ -22,14 +22,14 @@ fn quick<'a>(methods: &'a [&'a dyn Method]) -> AuditOptions<'a> {
     AuditOptions {
         methods,
         expression: ExpressionOptions {
-            subsamples: 20,
-            permutations: Some(30),
+            n_subsamples: 20,
+            n_permutations: Some(30),
             ..Default::default()
         },
-        shuffles: 12,
-        thinnings: 4,
+        n_shuffles: 12,
+        n_thinnings: 4,
         parts: PartOptions {
-            repeats: 2,
+            n_repeats: 2,
             ..Default::default()
         },
         ..Default::default()
@@ -149,8 +149,8 @@ fn replication_grows_with_the_donors() {
     let result = run(
         &Data::simulated(&small(64, 3)),
         &AuditOptions {
-            shuffles: 0,
-            thinnings: 0,
+            n_shuffles: 1,
+            n_thinnings: 1,
             ..quick(&[&PlainPseudobulk])
         },
     );
@@ -168,7 +168,7 @@ fn replication_grows_with_the_donors() {
 fn parts_are_disjoint_balanced_and_keep_pairs_whole() {
     let parts = PartOptions {
         n_parts: 4,
-        repeats: 1,
+        n_repeats: 1,
         n_donors: None,
     };
     let cohorts = witness(
@@ -275,14 +275,15 @@ fn summaries_alone_give_the_same_audit_of_tests_of_donors() {
         cells.thinned.power() > Some(0.6) && whole.groups[0].methods[1].thinned.auc() > Some(0.75)
     );
     assert!(
-        audit_summaries(&summaries, &study, &quick(&[&OURS, &of_donors]), &Silent).unwrap()
+        audit_from_summaries(&summaries, &study, &quick(&[&OURS, &of_donors]), &Silent).unwrap()
             == whole
     );
 
-    let refusal = audit_summaries(&summaries, &study, &quick(&[&of_cells]), &Silent).unwrap_err();
+    let refusal =
+        audit_from_summaries(&summaries, &study, &quick(&[&of_cells]), &Silent).unwrap_err();
     assert!(
         refusal.to_string().contains("summaries hold no cells"),
         "{refusal}"
     );
-    assert!(audit_summaries(&summaries[1..], &study, &quick(&[&OURS]), &Silent).is_err());
+    assert!(audit_from_summaries(&summaries[1..], &study, &quick(&[&OURS]), &Silent).is_err());
 }

@@ -95,7 +95,7 @@ fn power_does_not_outweigh_halves_that_disagree() {
     let [up, flat] = [finding(1.0, 1e-9, 1e-9), finding(0.1, 0.9, 0.9)];
     let trust = |planted, validation| {
         let thinned = Recovery {
-            runs: vec![Score::of([(planted, true)].into_iter(), 0.05)],
+            runs: vec![Score::of([(true, planted)].into_iter(), 0.05)],
         };
         let halves = Agreements {
             runs: vec![Agreement::of(&[up], &[validation], 0.05)],

@@ -79,8 +79,8 @@ impl Samples {
 fn quick(test: CompositionTest) -> CompositionOptions {
     CompositionOptions {
         test,
-        subsamples: 16,
-        permutations: Some(200),
+        n_subsamples: 16,
+        n_permutations: Some(200),
         ..Default::default()
     }
 }

@@ -23,7 +23,7 @@ fn find(planted: &PlantedAxisOptions, n_axes: usize, splits: usize) -> Contrasti
     let (planted, study) = plant(planted);
     let options = AxesOptions {
         n_axes,
-        splits,
+        n_splits: splits,
         ..Default::default()
     };
     contrastive_axes(planted.coordinates(), &study, &options, &Silent).unwrap()
@@ -116,7 +116,7 @@ fn each_method_matches_a_search_over_all_angles() {
     let options = AxesOptions {
         n_axes: 2,
         ridge: 1e-6,
-        splits: 0,
+        n_splits: 0,
         ..Default::default()
     };
     let found = contrastive_axes(cells.view(), &study, &options, &Silent).unwrap();
@@ -148,7 +148,7 @@ fn each_method_matches_a_search_over_all_angles() {
             AxisMethod::Pca => scores.var(1.0),
         }
     };
-    for method in AxisMethod::ALL {
+    for &method in AxisMethod::ALL {
         let angles = (0..360).map(|step| f64::from(step).to_radians() / 2.0);
         let best = angles
             .map(|angle| value(method, array![angle.cos(), angle.sin()].view()))
@@ -197,7 +197,7 @@ fn counts_give_the_planted_genes_and_a_model_that_carries_over() {
     let (counts, names) = (dense(&*data.counts), data.genes.ids());
     let axes = AxesOptions {
         n_axes: 1,
-        splits: 0,
+        n_splits: 0,
         ..Default::default()
     };
     let options = ContrastOptions {

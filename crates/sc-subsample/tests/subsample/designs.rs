@@ -4,7 +4,7 @@ use ndarray::{Axis, s};
 use sc_core::{Column, Labels};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::CovariateKind;
-use sc_subsample::{Arm, ExpressionOptions, ExpressionTest, Status, StudyOptions, Unfit};
+use sc_subsample::{Arm, ExpressionOptions, ExpressionTest, GeneStatus, StudyOptions, Unfit};
 
 use crate::support::{Data, assert_close, design, p_values, small};
 
@@ -81,7 +81,7 @@ fn single_donors_add_power_to_pairs() {
     let cohort = all.cohort.as_ref().unwrap();
     assert!(cohort.pairing().to_string().starts_with("partly paired"));
     let study = data.study(&design());
-    let pairs = &cohort.samples()[..2 * cohort.pairing().pairs];
+    let pairs = &cohort.samples()[..2 * cohort.pairing().n_pairs];
     let is_paired = |cell| {
         pairs
             .iter()
@@ -222,7 +222,7 @@ fn trap_19_a_type_that_one_arm_lacks_has_a_status() {
         groups[0]
             .genes
             .iter()
-            .all(|gene| gene.status == Status::Unfit(Unfit::MissingArm(Arm::Control)))
+            .all(|gene| gene.status == GeneStatus::Unfit(Unfit::MissingArm(Arm::Control)))
     );
     assert!(groups[1].ranking().len() > 300);
 }
@@ -313,7 +313,7 @@ fn two_donors_an_arm_get_the_parametric_p_value_and_say_so() {
     })
     .test(&Default::default());
     let best = group.genes[group.ranking()[0]];
-    assert_eq!(best.status, Status::Parametric);
+    assert_eq!(best.status, GeneStatus::Parametric);
     assert_eq!(
         best.test.unwrap().subsampled.log_p,
         best.test.unwrap().pseudobulk_log_p

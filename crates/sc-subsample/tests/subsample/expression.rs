@@ -4,7 +4,8 @@ use ndarray::Axis;
 use sc_core::{Counts, Labels, Seed, Silent};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::{
-    DonorSummaryOptions, Lifted, Student, TwoGroupTest, Unit, Verdict, Welch, summarize_donors,
+    Adjustment, DonorSummaryOptions, Lifted, Student, TwoGroupTest, Unit, Verdict, Welch, adjust,
+    summarize_donors,
 };
 use sc_subsample::framework::{Plan, PlanOptions};
 use sc_subsample::{
@@ -16,7 +17,7 @@ use crate::support::{Data, assert_close, design, small};
 fn with(test: ExpressionTest<'_>) -> ExpressionOptions<'_> {
     ExpressionOptions {
         test,
-        subsamples: 30,
+        n_subsamples: 30,
         ..Default::default()
     }
 }
@@ -147,16 +148,16 @@ fn a_gene_to_which_donors_respond_unequally_gets_a_wide_interval() {
 fn welch_from_summaries_is_welch_on_the_cells_of_each_subsample() {
     let data = Data::simulated(&small(10, 1));
     let options = ExpressionOptions {
-        permutations: Some(30),
+        n_permutations: Some(30),
         ..with(ExpressionTest::Welch)
     };
     let (study, group) = (data.study(&design()), data.test(&options));
     let cohort = group.cohort.as_ref().unwrap();
     let drawn = PlanOptions {
-        subsamples: 30,
+        n_subsamples: 30,
         fraction: 0.5,
-        permutations: 30,
-        seed: Seed::default().named(Study::ALL),
+        n_permutations: 30,
+        seed: Seed::default().named(Study::ONLY_GROUP),
     };
     let plan = Plan::new(cohort, &drawn).unwrap();
     let (members, depths) = (
@@ -213,8 +214,8 @@ fn a_users_test_of_donors_or_of_cells_is_calibrated_and_finds_effects() {
     ] {
         let group = data.test(&ExpressionOptions {
             test,
-            subsamples: 10,
-            permutations: Some(40),
+            n_subsamples: 10,
+            n_permutations: Some(40),
             ..Default::default()
         });
         let [n_true, n_false] = data.score(&group);
@@ -235,8 +236,8 @@ fn threads_change_nothing() {
     ] {
         let options = ExpressionOptions {
             test,
-            subsamples: 5,
-            permutations: Some(20),
+            n_subsamples: 5,
+            n_permutations: Some(20),
             ..Default::default()
         };
         let on = |threads| {
@@ -268,7 +269,7 @@ fn summaries_of_parts_give_the_result_of_the_whole() {
             .map(|(cell, donor)| format!("{} {donor:?}", cell % 3)),
     );
     let firsts: Vec<usize> = parts.members().iter().map(|cells| cells[0]).collect();
-    let study = Study::of_strata(&data.cells.select(&firsts), &parts.counts(), &design).unwrap();
+    let study = Study::from_strata(&data.cells.select(&firsts), &parts.counts(), &design).unwrap();
     let logs = DonorSummaryOptions {
         normalization: Some(Default::default()),
         depths: None,
@@ -290,4 +291,20 @@ fn summaries_of_parts_give_the_result_of_the_whole() {
         from_parts(ExpressionTest::Custom(&Lifted(Welch))),
         Err(Error::NeedsCells(_))
     ));
+}
+
+#[test]
+fn the_result_holds_the_conventional_q_values_and_the_calls() {
+    let group = Data::simulated(&small(16, 1)).test(&with(ExpressionTest::Moderated));
+    let tests = || group.genes.iter().map(|gene| gene.test);
+    let log_p: Vec<_> = tests().map(|test| Some(test?.pseudobulk_log_p)).collect();
+    let log_q: Vec<_> = tests().map(|test| Some(test?.pseudobulk_log_q)).collect();
+    assert_eq!(log_q, adjust(&log_p, Adjustment::BenjaminiHochberg));
+
+    let best = group.genes[group.discoveries(0.05)[0]];
+    let size = best.log2_fold_change.unwrap().abs();
+    assert!(best.is_called(0.05, size) && !best.is_called(0.05, size + 0.01));
+    assert!(
+        best.is_called_by_pseudobulk(1.0, size) && !best.is_called_by_pseudobulk(1.0, size + 0.01)
+    );
 }

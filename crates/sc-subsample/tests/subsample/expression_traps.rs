@@ -5,7 +5,7 @@ use sc_core::{CellSource, Counts, Silent};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::{Normalization, Untestable};
 use sc_subsample::{
-    ExpressionOptions, ExpressionTest, Status, StudyOptions, differential_expression,
+    ExpressionOptions, ExpressionTest, GeneStatus, StudyOptions, differential_expression,
 };
 use sprs::CsMat;
 
@@ -88,10 +88,13 @@ fn trap_7_constant_genes_have_their_own_statuses_and_disturb_no_other() {
         ..Default::default()
     };
     let (found, expected) = (wider.test(&options).genes, data.test(&options).genes);
-    assert_eq!(found[400].status, Status::Untestable(Untestable::Constant));
+    assert_eq!(
+        found[400].status,
+        GeneStatus::Untestable(Untestable::Constant)
+    );
     assert_eq!(
         found[401].status,
-        Status::Untestable(Untestable::NoVariance)
+        GeneStatus::Untestable(Untestable::NoVariance)
     );
     assert!(found[..400] == expected);
 }

@@ -34,9 +34,9 @@ fn plan(cohort: &Cohort, subsamples: usize, permutations: usize) -> Plan {
     Plan::new(
         cohort,
         &PlanOptions {
-            subsamples,
+            n_subsamples: subsamples,
             fraction: 0.5,
-            permutations,
+            n_permutations: permutations,
             seed: Seed(3),
         },
     )
@@ -183,7 +183,7 @@ fn every_step_agrees_with_the_twin() {
             assert_close(result.quantile, (m + 1 - rank) as f64 / m as f64, 1e-12);
             assert_close(result.statistic.abs(), scores[0].max(0.0), 1e-12);
             assert_close(result.sign_agreement, *n_agreeing as f64 / m as f64, 1e-12);
-            assert_close(result.beta_p.p(), beta(scores[0], *rank), 1e-9);
+            assert_close(result.beta_log_p.p(), beta(scores[0], *rank), 1e-9);
 
             let pool = if null == Null::Pooled {
                 &twins[..]

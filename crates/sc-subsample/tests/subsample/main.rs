@@ -8,4 +8,5 @@ mod designs;
 mod expression;
 mod expression_traps;
 mod framework;
+mod refusals;
 mod support;

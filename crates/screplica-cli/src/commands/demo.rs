@@ -163,7 +163,7 @@ fn mark(
             let answers = [
                 (gene.test.subsampled.log_p, gene.test.log_q),
                 naive[[group.index, gene.gene]].unwrap_or((LogP::ONE, LogP::ONE)),
-                (gene.test.pseudobulk_log_p, gene.pseudobulk_log_q),
+                (gene.test.pseudobulk_log_p, gene.test.pseudobulk_log_q),
             ];
             for (method, (log_p, log_q)) in methods.iter_mut().zip(answers) {
                 let is_called = log_q.p() <= analysis.fdr;

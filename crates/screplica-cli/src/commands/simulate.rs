@@ -111,7 +111,12 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     run.finish()
 }
 
-fn write_truth(run: &mut Run, Truth { name, key, table }: &Truth) -> Result<()> {
+fn write_truth(
+    run: &mut Run,
+    Truth {
+        name, key, table, ..
+    }: &Truth,
+) -> Result<()> {
     let names: Vec<_> = std::iter::once(*key)
         .chain(table.columns().map(|(name, _)| name))
         .collect();

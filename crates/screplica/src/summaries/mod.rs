@@ -228,7 +228,7 @@ impl Summaries {
             .chain(&design.by)
             .chain(covariates);
         columns.try_for_each(|column| self.require(column))?;
-        Ok(Study::of_strata(&self.strata, &self.n_cells, design)?)
+        Ok(Study::from_strata(&self.strata, &self.n_cells, design)?)
     }
 
     /// Adds up the sums that `options` need, giving a summary for each sample of a [`study`](Self::study).

@@ -52,12 +52,12 @@ pub struct Args {
 #[derive(clap::Args)]
 struct TrialArgs {
     /// Number of times that the donors' labels are shuffled
-    #[arg(long, value_name = "N", default_value_t = AuditOptions::default().shuffles,
+    #[arg(long, value_name = "N", default_value_t = AuditOptions::default().n_shuffles,
         value_parser = args::between(1, 10_000), help_heading = "Trials")]
     shuffles: usize,
 
     /// Number of further shuffles in which genes are thinned in one arm
-    #[arg(long, value_name = "N", default_value_t = AuditOptions::default().thinnings,
+    #[arg(long, value_name = "N", default_value_t = AuditOptions::default().n_thinnings,
         value_parser = args::between(1, 1000), help_heading = "Trials")]
     thinnings: usize,
 
@@ -76,7 +76,7 @@ struct TrialArgs {
     parts: usize,
 
     /// Number of random splits into parts of each size
-    #[arg(long, value_name = "N", default_value_t = PartOptions::default().repeats,
+    #[arg(long, value_name = "N", default_value_t = PartOptions::default().n_repeats,
         value_parser = args::between(1, 1000), help_heading = "Trials")]
     partitions: usize,
 }
@@ -102,8 +102,8 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         methods: &methods[..METHODS.len() - usize::from(!input.has_cells())],
         expression,
         fdr: args.fdr.fdr,
-        shuffles: trials.shuffles,
-        thinnings: trials.thinnings,
+        n_shuffles: trials.shuffles,
+        n_thinnings: trials.thinnings,
         spike: SpikeOptions {
             share: trials.thinned_share,
             log2_fold_changes: [0.5, 1.5].map(|multiple| multiple * trials.effect_size),
@@ -111,7 +111,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         },
         parts: PartOptions {
             n_parts: trials.parts,
-            repeats: trials.partitions,
+            n_repeats: trials.partitions,
             ..Default::default()
         },
         reference: reference.as_ref(),

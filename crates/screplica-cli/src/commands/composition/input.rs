@@ -101,8 +101,8 @@ impl TypeArgs {
             format!("no value in `{column}`"),
         ));
 
-        let study = Study::of_strata(rows, &n_cells, design)?;
-        let counts = CellCounts::of_strata(&study, &cell_types, &n_cells)?;
+        let study = Study::from_strata(rows, &n_cells, design)?;
+        let counts = CellCounts::from_strata(&study, &cell_types, &n_cells)?;
         run.fact(
             "cell types",
             format!("{} in `{column}`", text::count(cell_types.n_levels())),
@@ -138,8 +138,14 @@ impl TypeArgs {
                 .chain(joined)
                 .collect(),
         };
-        let table = CountTable::new(&labels.rows, design, &options)?;
-        let study = Study::of_strata(&labels.rows, &table.totals(), design)?;
+        let table = CountTable::new(&labels.rows, design, &options).map_err(|error| match error {
+            screplica::subsample::Error::Columns(problem) => Error::Input(format!(
+                "{problem}. Name the cell types with --type, or other columns with --not-type. If each \
+                 row is one cell, or one type of one sample, name the column of types with --cell-type"
+            )),
+            other => other.into(),
+        })?;
+        let study = Study::from_strata(&labels.rows, &table.totals(), design)?;
         run.fact(
             "cell types",
             format!("the columns {}", text::list(&table.cell_types, 100)),
@@ -185,7 +191,7 @@ impl TypeArgs {
                 text::list(shared, 4)
             ));
         }
-        let counts = CellCounts::of_table(&study, &table)?;
+        let counts = CellCounts::from_table(&study, &table)?;
         Ok((study, counts))
     }
 }

@@ -59,7 +59,7 @@ pub struct Args {
     min_cells: usize,
 
     /// Number of subsamples of the donors
-    #[arg(long, value_name = "N", default_value_t = CompositionOptions::default().subsamples,
+    #[arg(long, value_name = "N", default_value_t = CompositionOptions::default().n_subsamples,
         value_parser = args::between(1, 2000), help_heading = "Method")]
     subsamples: usize,
 
@@ -111,8 +111,8 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         },
         reference: args.reference,
         min_cells: args.min_cells,
-        subsamples: args.subsamples,
-        permutations: args.permutations,
+        n_subsamples: args.subsamples,
+        n_permutations: args.permutations,
         fraction: args.fraction,
         quantile_floor: args.quantile_floor,
         seed: args.run.seed(),

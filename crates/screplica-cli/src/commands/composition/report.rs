@@ -87,7 +87,7 @@ impl Analysis<'_> {
         let arms = Axis::categories(ARMS.map(|arm| self.study.arm_name(arm)));
         let share = |sample: &Sample| self.counts.share(sample.index, cell_type);
         let cohort = &self.result.cohort;
-        let n_pairs = cohort.pairing().pairs;
+        let n_pairs = cohort.pairing().n_pairs;
         let pairs = cohort.samples().chunks(2).take(n_pairs);
         let place = |sample: &Sample| (f64::from(sample.arm == Arm::Case), share(sample));
         let mut chart = Chart::new(title, arms, Axis::percent("share").including(0.0))

@@ -1,8 +1,6 @@
 //! The tables, and what was done and found, in words.
 
-use screplica::subsample::{
-    Arm, Calibration, CompositionOptions, CompositionTest, ShareStatus, ShareTest,
-};
+use screplica::subsample::{Arm, Calibration, CompositionOptions, ShareStatus, ShareTest};
 
 use super::Analysis;
 use crate::error::Result;
@@ -52,7 +50,7 @@ impl Analysis<'_> {
                         &share.mean_share(Arm::Control),
                         &subsampled.map(|subsampled| subsampled.statistic),
                         &subsampled.map(|subsampled| subsampled.quantile),
-                        &subsampled.map(|subsampled| subsampled.beta_p),
+                        &subsampled.map(|subsampled| subsampled.beta_log_p),
                         &subsampled.map(|subsampled| subsampled.sign_agreement),
                         &subsampled.map(|subsampled| subsampled.log_p),
                         &test.map(|test| test.log_q),
@@ -91,10 +89,7 @@ impl Analysis<'_> {
             &[&Ok(result.cohort.clone())],
             options.min_cells,
         );
-        let test = match options.test {
-            CompositionTest::Moderated => "moderated",
-            CompositionTest::ChiSquare => "chi-square",
-        };
+        let test = options.test;
         let (subsamples, permutations) = (
             plural(result.n_subsamples, "subsample"),
             plural(result.n_permutations, "permutation"),

@@ -91,7 +91,7 @@ struct MethodArgs {
     min_cells: usize,
 
     /// Number of subsamples of the donors
-    #[arg(long, value_name = "N", default_value_t = AxesOptions::default().subsamples,
+    #[arg(long, value_name = "N", default_value_t = AxesOptions::default().n_subsamples,
         value_parser = args::between(1, 2000), help_heading = "Method")]
     subsamples: usize,
 
@@ -110,7 +110,7 @@ struct MethodArgs {
     alpha: f64,
 
     /// Number of times that a third of the donors is held out to check the axes
-    #[arg(long, value_name = "N", default_value_t = AxesOptions::default().splits,
+    #[arg(long, value_name = "N", default_value_t = AxesOptions::default().n_splits,
         value_parser = args::between(0, 200), help_heading = "Method")]
     splits: usize,
 }
@@ -150,11 +150,11 @@ fn find(args: &Args, mut run: Run, dataset: &Dataset, study: &Study) -> Result<(
         axes: AxesOptions {
             n_axes: method.components,
             min_cells: method.min_cells,
-            subsamples: method.subsamples,
+            n_subsamples: method.subsamples,
             fraction: method.fraction,
             ridge: method.ridge,
             alpha: method.alpha,
-            splits: method.splits,
+            n_splits: method.splits,
             seed: args.run.seed(),
         },
         n_genes: method.genes,

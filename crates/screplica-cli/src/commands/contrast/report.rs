@@ -26,7 +26,7 @@ pub fn fill(report: &mut Report, cells: &PlottedCells<'_>, result: &Contrast) {
             .size(Size::QUARTER)
     };
     report
-        .figure(AxisMethod::ALL.map(by_arm), "The cells on each method's leading axes, found in all donors.")
+        .figure(AxisMethod::ALL.iter().copied().map(by_arm), "The cells on each method's leading axes, found in all donors.")
         .add(comparison(&result.axes, MOST_AXES))
         .text(
             "Ratio is measured in the donors that the axis was found in, and so is too high. Stability is the \
@@ -35,7 +35,7 @@ pub fn fill(report: &mut Report, cells: &PlottedCells<'_>, result: &Contrast) {
 }
 
 fn held_out(axes: &ContrastiveAxes, axis: usize) -> Chart {
-    let methods = Axis::categories(AxisMethod::ALL.map(method_name));
+    let methods = Axis::categories(AxisMethod::ALL.iter().copied().map(method_name));
     let ratios = Axis::log("held-out variance ratio").including(1.0);
     let chart = Chart::new(axis_name(axis), ratios, methods)
         .size(Size::THIRD)

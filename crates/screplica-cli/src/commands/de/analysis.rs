@@ -1,7 +1,5 @@
 //! A result with its names and its calls, and `de.tsv`.
 
-use screplica::LogP;
-use screplica::stats::{Adjustment, adjust};
 use screplica::subsample::{Arm, Cohort, DifferentialExpression, GeneTest, GroupExpression, Study};
 
 use crate::error::Result;
@@ -55,7 +53,6 @@ pub struct Tested<'a> {
     pub name: &'a str,
     pub log2_fold_change: f64,
     pub test: &'a GeneTest,
-    pub pseudobulk_log_q: LogP,
     pub is_called: bool,
     pub is_called_by_pseudobulk: bool,
 }
@@ -98,25 +95,16 @@ impl<'a> Analysis<'a> {
         min_log2_fold_change: f64,
     ) -> Self {
         let group = |(index, expression): (usize, &'a GroupExpression)| {
-            let pseudobulk: Vec<_> = expression
-                .genes
-                .iter()
-                .map(|gene| Some(gene.test?.pseudobulk_log_p))
-                .collect();
-            let pseudobulk = adjust(&pseudobulk, Adjustment::BenjaminiHochberg);
             let tested = expression.ranking().into_iter().filter_map(|gene| {
                 let found = &expression.genes[gene];
-                let (log2_fold_change, pseudobulk_log_q) =
-                    (found.log2_fold_change?, pseudobulk[gene]?);
-                let is_large = log2_fold_change.abs() >= min_log2_fold_change;
                 Some(Tested {
                     gene,
                     name: &genes[gene],
-                    log2_fold_change,
+                    log2_fold_change: found.log2_fold_change?,
                     test: found.test.as_ref()?,
-                    pseudobulk_log_q,
-                    is_called: is_large && found.is_discovery(fdr),
-                    is_called_by_pseudobulk: is_large && pseudobulk_log_q.p() <= fdr,
+                    is_called: found.is_called(fdr, min_log2_fold_change),
+                    is_called_by_pseudobulk: found
+                        .is_called_by_pseudobulk(fdr, min_log2_fold_change),
                 })
             });
             Group {
@@ -197,12 +185,12 @@ impl<'a> Analysis<'a> {
             &test.map(|test| test.interval[1]),
             &subsampled.map(|test| test.statistic),
             &subsampled.map(|test| test.quantile),
-            &subsampled.map(|test| test.beta_p),
+            &subsampled.map(|test| test.beta_log_p),
             &subsampled.map(|test| test.sign_agreement),
             &subsampled.map(|test| test.log_p),
             &test.map(|test| test.log_q),
             &test.map(|test| test.pseudobulk_log_p),
-            &tested.map(|tested| tested.pseudobulk_log_q),
+            &test.map(|test| test.pseudobulk_log_q),
             &test.map(|test| &self.study.donors()[test.most_influential_donor]),
             &tested.is_some_and(|tested| tested.is_called),
             &found.status.to_string(),

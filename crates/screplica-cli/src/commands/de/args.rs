@@ -66,7 +66,7 @@ struct MethodArgs {
     min_mean_count: f64,
 
     /// Number of subsamples of the donors
-    #[arg(long, value_name = "N", default_value_t = ExpressionOptions::default().subsamples,
+    #[arg(long, value_name = "N", default_value_t = ExpressionOptions::default().n_subsamples,
         value_parser = args::between(1, 2000), help_heading = "Method")]
     subsamples: usize,
 
@@ -121,8 +121,8 @@ impl ExpressionArgs {
             normalization: method.normalize,
             min_cells: method.min_cells,
             min_mean_count: method.min_mean_count,
-            subsamples: method.subsamples,
-            permutations: method.permutations,
+            n_subsamples: method.subsamples,
+            n_permutations: method.permutations,
             fraction: method.fraction,
             quantile_floor: method.quantile_floor,
             hidden_factors: !method.no_hidden_factors,

@@ -1,6 +1,6 @@
 //! What `de` and `audit` analyse: cells, or saved summaries of them.
 
-use screplica::subsample::audit::{Audit, AuditOptions, audit, audit_summaries};
+use screplica::subsample::audit::{Audit, AuditOptions, audit, audit_from_summaries};
 use screplica::subsample::{
     DifferentialExpression, ExpressionOptions, Study, StudyOptions, differential_expression,
     differential_expression_from_summaries,
@@ -98,7 +98,7 @@ impl Input {
         let study = &self.study;
         Ok(match &self.source {
             Source::Cells(dataset, _) => audit(&**dataset, study, options, progress),
-            Source::Summaries(summaries) => audit_summaries(
+            Source::Summaries(summaries) => audit_from_summaries(
                 &summaries.read(study, &options.expression, progress)?,
                 study,
                 options,

@@ -101,7 +101,7 @@ impl Analysis<'_> {
                 &format!("{:.2}", gene.log2_fold_change),
                 &format!("{low:.2} to {high:.2}"),
                 &text::p_value(gene.test.log_q),
-                &text::p_value(gene.pseudobulk_log_q),
+                &text::p_value(gene.test.pseudobulk_log_q),
                 &text::percent(gene.test.subsampled.sign_agreement),
                 &self.study.donors()[gene.test.most_influential_donor],
             ]);

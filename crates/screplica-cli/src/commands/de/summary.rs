@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use screplica::stats::{Untestable, median};
-use screplica::subsample::{Arm, ExpressionOptions, Status};
+use screplica::subsample::{Arm, ExpressionOptions, GeneStatus};
 use serde_json::json;
 
 use super::analysis::{Analysis, Group};
@@ -27,7 +27,7 @@ impl Analysis<'_> {
         study::describe_cohorts(run, self.study, &cohorts, options.min_cells);
         let most = |of: fn(&Group) -> usize| self.groups.iter().map(of).max().unwrap_or(0);
         let mut genes = self.groups.iter().flat_map(|group| &group.expression.genes);
-        let test = match genes.any(|gene| gene.status == Status::Ok) {
+        let test = match genes.any(|gene| gene.status == GeneStatus::Ok) {
             true => format!(
                 "{}, on {} of the donors and {}",
                 super::test_name(options.test),
@@ -47,7 +47,7 @@ impl Analysis<'_> {
                 .expression
                 .genes
                 .iter()
-                .any(|gene| gene.status == Status::Parametric)
+                .any(|gene| gene.status == GeneStatus::Parametric)
         };
         let parametric: Vec<_> = self.groups.iter().filter(is_parametric).collect();
         if !parametric.is_empty() {
@@ -62,12 +62,14 @@ impl Analysis<'_> {
         let mut genes = BTreeMap::new();
         for gene in &group.expression.genes {
             let reason = match gene.status {
-                Status::LowCounts => "too few counts (--min-mean-count)".into(),
-                Status::Untestable(Untestable::Constant) => {
+                GeneStatus::LowCounts => "too few counts (--min-mean-count)".into(),
+                GeneStatus::Untestable(Untestable::Constant) => {
                     "the same count, usually 0, in every cell".into()
                 }
-                Status::Untestable(Untestable::NoVariance) => "no variation within the arms".into(),
-                Status::Untestable(reason) => std::borrow::Cow::Owned(reason.to_string()),
+                GeneStatus::Untestable(Untestable::NoVariance) => {
+                    "no variation within the arms".into()
+                }
+                GeneStatus::Untestable(reason) => std::borrow::Cow::Owned(reason.to_string()),
                 _ => continue,
             };
             *genes.entry(reason).or_default() += 1;
@@ -233,7 +235,7 @@ fn record(group: &Group) -> serde_json::Value {
     json!({
         "group": group.name,
         "status": group.expression.cohort.as_ref().map_or_else(ToString::to_string, |_| "ok".into()),
-        "donors": pairing.map(|donors| json!({ "paired": donors.pairs, "case": donors.cases, "control": donors.controls })),
+        "donors": pairing.map(|donors| json!({ "paired": donors.n_pairs, "case": donors.n_cases, "control": donors.n_controls })),
         "genes_tested": group.tested.len(),
         "genes_called": group.calls().count(),
         "subsamples": group.expression.n_subsamples,

@@ -239,7 +239,7 @@ fn describe_agreement(report: &mut Report, results: &Results<'_>) {
             [
                 results.name(compared.group).to_owned(),
                 other,
-                agreement.overlap.shared.to_string(),
+                agreement.overlap.n_shared.to_string(),
             ]
             .into_iter()
             .chain(scores),

@@ -139,8 +139,8 @@ fn describe_other_runs(run: &mut Run, results: &Results<'_>) {
             .filter(|x| x.other_test == test && x.other_group == x.group);
         let (shared, listed) = same.fold((0, 0), |sums, x| {
             (
-                sums.0 + x.agreement.overlap.shared,
-                sums.1 + x.agreement.overlap.first,
+                sums.0 + x.agreement.overlap.n_shared,
+                sums.1 + x.agreement.overlap.n_first,
             )
         });
         run.finding(format!(

@@ -40,7 +40,7 @@ impl<'a> Scored<'a> {
         clusters: &'a Labels,
         batches: Option<&Labels>,
     ) -> Result<Self> {
-        let table = Contingency::of_labelled(truth.codes(), clusters.codes())?;
+        let table = Contingency::from_optional_labels(truth.codes(), clusters.codes())?;
         if table.n_cells() == 0 {
             return Err(Error::Input(
                 "no cell has both a true label and a cluster".into(),
@@ -106,7 +106,7 @@ impl<'a> Scored<'a> {
         let columns =
             "cell_type n_cells cluster precision recall f1 balanced_f1 batch_mixing status";
         run.table("types.tsv", &Vec::from_iter(columns.split(' ')), |table| {
-            for found @ Match { cluster, score } in &self.matches {
+            for found @ Match { cluster, score, .. } in &self.matches {
                 let mixing = mixing.get(&score.class).copied();
                 table.row(&[
                     &self.name(found),

@@ -1,0 +1,95 @@
+//! What analyses ask of a study before they start.
+
+use sc_core::check_option;
+use sc_stats::DonorSummary;
+
+use super::{Cohort, DesignTable, Sample, Study, Unfit};
+use crate::{Error, Result};
+
+impl Study {
+    pub(crate) fn require_one_group(&self) -> Result<()> {
+        let n_groups = self.groups().len();
+        Ok(check_option(
+            n_groups == 1,
+            "the number of groups",
+            n_groups,
+            "1; make the study without `by`",
+        )?)
+    }
+
+    /// Refuses a design that cannot work, whatever the counts are.
+    pub(crate) fn require_design(&self, min_cells: usize) -> Result<()> {
+        let cohort = |group| self.cohort(group, |sample| sample.n_cells >= min_cells);
+        self.require_cohort((0..self.groups().len()).map(cohort), min_cells)
+    }
+
+    /// Refuses the study unless one of its groups has a cohort.
+    pub(crate) fn require_cohort(
+        &self,
+        cohorts: impl Iterator<Item = Result<Cohort, Unfit>>,
+        min_cells: usize,
+    ) -> Result<()> {
+        let mut reasons = Vec::new();
+        for cohort in cohorts {
+            let Err(unfit) = cohort else { return Ok(()) };
+            if !reasons.contains(&unfit) {
+                reasons.push(unfit);
+            }
+        }
+        Err(self.refusal(&reasons, min_cells))
+    }
+
+    /// The cohort of the samples that have `min_cells`, and the samples that do not.
+    pub(crate) fn arrange(
+        &self,
+        samples: impl Iterator<Item = Sample>,
+        min_cells: usize,
+    ) -> Result<(Cohort, Vec<Sample>)> {
+        let (usable, too_small): (Vec<_>, _) =
+            samples.partition(|sample| sample.n_cells >= min_cells);
+        let cohort = Cohort::new(usable).map_err(|unfit| self.refusal(&[unfit], min_cells))?;
+        Ok((cohort, too_small))
+    }
+
+    /// Refuses summaries that are not of this study's samples, in their order.
+    pub(crate) fn check_summaries(&self, summaries: &[DonorSummary]) -> Result<()> {
+        sc_core::Error::check_length("donor summaries", summaries.len(), self.samples.len())?;
+        for (summary, sample) in summaries.iter().zip(&self.samples) {
+            let check = |what, found, expected| {
+                let what = format!("{what} in a summary of `{}`", self.donors[sample.donor]);
+                sc_core::Error::check_length(&what, found, expected)
+            };
+            check("genes", summary.n_genes(), summaries[0].n_genes())?;
+            check("cells", summary.n_cells(), sample.n_cells)?;
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, reasons: &[Unfit], min_cells: usize) -> Error {
+        let place = if self.groups.len() > 1 {
+            " in any group"
+        } else {
+            ""
+        };
+        let reasons: Vec<_> = reasons.iter().map(|unfit| unfit.explanation()).collect();
+        let mut reason = format!(
+            "the arms cannot be compared{place}: {}",
+            reasons.join("; or ")
+        );
+        let n_small = self
+            .samples
+            .iter()
+            .filter(|sample| sample.n_cells < min_cells)
+            .count();
+        if n_small > 0 {
+            reason += &format!(
+                " ({n_small} of {} samples have fewer than the minimum of {min_cells} cells)",
+                self.samples.len()
+            );
+        }
+        Error::Design {
+            reason,
+            design: Box::new(DesignTable::new(self)),
+        }
+    }
+}

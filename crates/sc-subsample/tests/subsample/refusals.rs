@@ -1,0 +1,186 @@
+//! What cannot be analysed is refused, and before the work starts.
+
+use ndarray::Array2;
+use sc_core::{Counts, Progress, Seed, Silent};
+use sc_stats::summarize_donors;
+use sc_subsample::audit::{
+    AuditOptions, Auditor, PartOptions, PlainPseudobulk, Reference, SpikeOptions, audit,
+};
+use sc_subsample::{
+    Arm, CellCounts, Cohort, CompositionOptions, Result, Sample, Unfit, composition, contrast,
+    differential_expression_from_summaries,
+};
+
+use crate::support::{Data, design, small};
+
+/// Fails the test if any stage begins.
+struct NoWork;
+
+impl Progress for NoWork {
+    fn begin(&self, stage: &str, _: usize) {
+        panic!("`{stage}` began before the refusal");
+    }
+
+    fn advance(&self, _: usize) {}
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, words: &str) {
+    let message = result.err().expect("a refusal").to_string();
+    assert!(message.contains(words), "{message}");
+}
+
+fn samples() -> Vec<Sample> {
+    let sample = |index: usize| Sample {
+        index,
+        group: 0,
+        donor: index,
+        arm: [Arm::Case, Arm::Control][index % 2],
+        n_cells: 1000,
+        covariates: vec![(index * index) as f64],
+    };
+    (0..8).map(sample).collect()
+}
+
+#[test]
+fn a_cohort_checks_its_samples() {
+    let after = |change: fn(&mut Sample)| {
+        let mut samples = samples();
+        change(&mut samples[2]);
+        Cohort::new(samples).err()
+    };
+    assert_eq!(after(|_| {}), None);
+    assert_eq!(after(|sample| sample.donor = 0), Some(Unfit::RepeatedDonor));
+    assert_eq!(
+        after(|sample| sample.covariates.clear()),
+        Some(Unfit::BadCovariates)
+    );
+    assert_eq!(
+        after(|sample| sample.covariates[0] = f64::NAN),
+        Some(Unfit::BadCovariates)
+    );
+}
+
+#[test]
+fn summaries_in_another_order_are_refused() {
+    let data = Data::simulated(&small(8, 1));
+    let study = data.study(&design());
+    let mut summaries = summarize_donors(
+        &Counts::new(&data.counts),
+        study.cell_samples(),
+        &Default::default(),
+        &Silent,
+    )
+    .unwrap();
+    summaries.rotate_left(1);
+    assert_refused(
+        differential_expression_from_summaries(summaries, &study, &Default::default(), &NoWork),
+        "cells in a summary of `donor_",
+    );
+}
+
+#[test]
+fn an_audit_checks_its_options_first() {
+    let data = Data::simulated(&small(8, 1));
+    let (counts, study) = (Counts::new(&data.counts), data.study(&design()));
+    let usual = AuditOptions::default();
+    let (spike, parts) = (usual.spike, usual.parts);
+    let empty = Reference::default();
+    for (options, words) in [
+        (
+            AuditOptions {
+                methods: &[],
+                ..usual
+            },
+            "`methods`",
+        ),
+        (
+            AuditOptions {
+                n_shuffles: 0,
+                ..usual
+            },
+            "`n_shuffles`",
+        ),
+        (
+            AuditOptions {
+                n_thinnings: 0,
+                ..usual
+            },
+            "`n_thinnings`",
+        ),
+        (
+            AuditOptions {
+                spike: SpikeOptions {
+                    share: 2.0,
+                    ..spike
+                },
+                ..usual
+            },
+            "`share`",
+        ),
+        (
+            AuditOptions {
+                parts: PartOptions {
+                    n_repeats: 0,
+                    ..parts
+                },
+                ..usual
+            },
+            "`n_repeats`",
+        ),
+        (
+            AuditOptions {
+                reference: Some(&empty),
+                ..usual
+            },
+            "the reference",
+        ),
+    ] {
+        assert_refused(audit(&counts, &study, &options, &NoWork), words);
+    }
+}
+
+#[test]
+fn an_auditor_refuses_the_cohort_of_another_study() {
+    let data = Data::simulated(&small(6, 1));
+    let (counts, study) = (Counts::new(&data.counts), data.study(&design()));
+    let auditor = Auditor::new(&counts, &study, &Default::default(), 0.05, &Silent).unwrap();
+    let cohort = Cohort::new(samples()).unwrap();
+    assert_refused(
+        auditor.run(&[&PlainPseudobulk], &cohort, Seed(1)),
+        "not in the study",
+    );
+}
+
+#[test]
+fn contrast_refuses_genes_that_share_a_name() {
+    let data = Data::simulated(&small(8, 1));
+    let names: Vec<String> = (0..data.counts.ncols())
+        .map(|gene| format!("g{}", gene.max(1)))
+        .collect();
+    assert_refused(
+        contrast(
+            &Counts::new(&data.counts),
+            &names,
+            &data.study(&design()),
+            &Default::default(),
+            &NoWork,
+        ),
+        "`g1` occurs twice",
+    );
+}
+
+#[test]
+fn composition_checks_its_quantile_floor_first() {
+    let study = Data::simulated(&small(8, 1)).study(&design());
+    let counts = Array2::from_shape_fn((8, 2), |(sample, at)| (20 + sample * at) as u64);
+    let counts = CellCounts::new(vec!["B".into(), "T".into()], counts).unwrap();
+    let options = CompositionOptions {
+        quantile_floor: Some(2.0),
+        ..Default::default()
+    };
+    assert_refused(
+        composition(&counts, &study, &options, &NoWork),
+        "`quantile_floor`",
+    );
+}
