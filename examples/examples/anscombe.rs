@@ -3,9 +3,9 @@
 //! The four sets share their means, variances and Pearson correlation, and so their Euclidean and
 //! correlation distances. Only Spearman's correlation and the Manhattan distance tell them apart.
 //!
-//! Run it with `cargo run --release -p screplica-examples --example anscombe`.
+//! `cargo run --release --example anscombe`
 
-use ndarray::arr2;
+use ndarray::{ArrayView2, arr2};
 use screplica::cluster::{
     Correlation, Distance, Distances, MemoryLimit, Result, correlation_matrix,
 };
@@ -21,33 +21,38 @@ const QUARTET: [(&str, [[f64; 11]; 2]); 4] = [
     ("IV", [X_LAST, [6.58, 5.76, 7.71, 8.84, 8.47, 7.04, 5.25, 12.50, 5.56, 7.91, 6.89]]),
 ];
 
+/// Prints one value for each set, and says whether they differ by more than 1%.
+fn tells_apart(name: &str, measure: impl Fn(ArrayView2<'_, f64>) -> Result<f64>) -> Result<bool> {
+    let values = QUARTET
+        .iter()
+        .map(|(_, points)| measure(arr2(points).view()));
+    let values = values.collect::<Result<Vec<_>>>()?;
+    print!("{name:22}");
+    values.iter().for_each(|value| print!("{value:8.3}"));
+    println!();
+    Ok(values
+        .iter()
+        .any(|value| (value / values[0] - 1.0).abs() > 0.01))
+}
+
 fn main() -> Result<()> {
     let limit = MemoryLimit::default();
-    let sets = QUARTET.map(|(_, points)| arr2(&points));
     println!(
         "{:22}{}",
         "",
         QUARTET.map(|(name, _)| format!("{name:>8}")).concat()
     );
-    for correlation in Correlation::ALL {
-        print!("{:22}", format!("{correlation} correlation"));
-        for set in &sets {
-            print!(
-                "{:8.3}",
-                correlation_matrix(set.view(), correlation, limit)?[[0, 1]]
-            );
-        }
-        println!();
+    for &correlation in Correlation::ALL {
+        let differs = tells_apart(&format!("{correlation} correlation"), |set| {
+            Ok(correlation_matrix(set, correlation, limit)?[[0, 1]])
+        })?;
+        assert_eq!(differs, correlation == Correlation::Spearman);
     }
-    for distance in Distance::ALL {
-        print!("{:22}", format!("{distance} distance"));
-        for set in &sets {
-            print!(
-                "{:8.3}",
-                Distances::between_rows(set.view(), distance, limit)?.get(0, 1)
-            );
-        }
-        println!();
+    for &distance in Distance::ALL {
+        let differs = tells_apart(&format!("{distance} distance"), |set| {
+            Ok(Distances::between_rows(set, distance, limit)?.get(0, 1))
+        })?;
+        assert_eq!(differs, distance == Distance::Manhattan);
     }
     Ok(())
 }

@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let cells = Array2::from_elem((3, 2), 60);
     let data = SimulatedBatches::new(&SimulatedBatchesOptions {
         cells,
+        batch_effect: 0.15,
         ..Default::default()
     })?;
     let (batches, types) = (
@@ -59,6 +60,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     )?;
 
     let analysis = analyze(&experiment);
+    let mut changes = Vec::new();
     for (method, name) in experiment.methods.iter().enumerate() {
         let test = analysis.test(
             Measure::BatchMixing,
@@ -73,6 +75,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "{name}: ablating one type takes the others' mixing from {control:.2} to {:.2}",
             control + change
         );
+        assert!(control > 0.7, "{name} mixes balanced batches");
+        changes.push(change);
     }
+    assert!(
+        changes[0] < changes[1],
+        "centering suffers more than Harmony"
+    );
     Ok(())
 }

@@ -3,7 +3,7 @@
 //! `cargo run --release --example custom_test`
 
 use screplica::Silent;
-use screplica::clusterde::{ClusterDeOptions, test_population};
+use screplica::clusterde::{ClusterDeOptions, Support, test_population};
 use screplica::sim::{
     SimulatedPopulation, SimulatedPopulationOptions, SimulatedStudy, SimulatedStudyOptions,
 };
@@ -67,6 +67,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "Across donors: {} genes called, {n_true} of them truly changed",
         calls.len()
     );
+    assert!(n_true > 0 && 10 * n_true >= 8 * calls.len());
 
     let cells = SimulatedPopulation::new(&SimulatedPopulationOptions::two_types())?;
     let options = ClusterDeOptions {
@@ -77,8 +78,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!(
         "ClusterDE: {}, with {} markers",
         split.support,
-        split.markers(0.05).len()
+        split.discoveries(0.05).len()
     );
+
+    assert!(split.support == Support::Supported && !split.discoveries(0.05).is_empty());
 
     let markers = find_markers(
         &cells,
@@ -91,5 +94,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "Markers of the first type: {}",
         markers.discoveries(0, 0.05).len()
     );
+    assert!(cells.is_marker(markers.ranking(0)[0]));
     Ok(())
 }

@@ -53,6 +53,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             shuffled.n_with_any(),
             splits.n_repeats
         );
+        match method.name() {
+            "screplica" => assert!(shuffled.n_with_any() <= 2 && power > 0.0),
+            "wilcoxon" => assert!(shuffled.n_with_any() >= 8, "cells are not replicates"),
+            _ => {}
+        }
     }
     Ok(())
 }

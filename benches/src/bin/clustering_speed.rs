@@ -57,7 +57,8 @@ fn main() -> Result<()> {
                     + generator.sample::<f64, _>(StandardNormal)
             });
             for linkage in Linkage::ALL
-                .into_iter()
+                .iter()
+                .copied()
                 .filter(|&linkage| all || linkage == Linkage::Ward)
             {
                 compare(&linkage.to_string(), cells.iter().copied(), || {

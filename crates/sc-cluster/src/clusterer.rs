@@ -1,6 +1,7 @@
 //! The trait that a clustering method implements.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use ndarray::ArrayView2;
 use sc_core::{Labels, Seed};
@@ -41,13 +42,20 @@ pub trait Clusterer: Sync {
 
 /// Names clusters `0`, `1`, … from the largest down; of equal ones, that with the earlier cell comes first.
 ///
+/// The ids may be any numbers.
+///
 /// ```
 /// let labels = sc_cluster::labels_by_size([7, 2, 2]);
 /// assert_eq!(labels.names().flatten().collect::<Vec<_>>(), ["1", "0", "0"]);
 /// ```
 pub fn labels_by_size(clusters: impl IntoIterator<Item = usize>) -> Labels {
-    let mut clusters: Vec<usize> = clusters.into_iter().collect();
-    let mut sizes = vec![0_usize; renumber(&mut clusters)];
+    let mut numbers = HashMap::new();
+    let number = |id| {
+        let next = numbers.len();
+        *numbers.entry(id).or_insert(next)
+    };
+    let clusters: Vec<usize> = clusters.into_iter().map(number).collect();
+    let mut sizes = vec![0_usize; numbers.len()];
     clusters.iter().for_each(|&cluster| sizes[cluster] += 1);
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by_key(|&cluster| Reverse(sizes[cluster]));
@@ -58,17 +66,4 @@ pub fn labels_by_size(clusters: impl IntoIterator<Item = usize>) -> Labels {
     let names = (0..order.len()).map(|rank| rank.to_string()).collect();
     Labels::from_codes(names, clusters.iter().map(|&cluster| Some(ranks[cluster])))
         .expect("each rank has a name of its own")
-}
-
-/// Numbers clusters from 0 in order of appearance, and returns how many there are.
-pub(crate) fn renumber(clusters: &mut [usize]) -> usize {
-    let mut numbers = vec![None; clusters.iter().max().map_or(0, |last| last + 1)];
-    let mut count = 0;
-    for cluster in clusters {
-        *cluster = *numbers[*cluster].get_or_insert_with(|| {
-            count += 1;
-            count - 1
-        });
-    }
-    count
 }

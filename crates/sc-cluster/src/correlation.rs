@@ -14,6 +14,7 @@ use crate::{MemoryLimit, Result};
 
 /// A kind of correlation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Correlation {
     /// Of the values.
     #[default]
@@ -24,7 +25,7 @@ pub enum Correlation {
 
 impl Correlation {
     /// Every kind.
-    pub const ALL: [Self; 2] = [Self::Pearson, Self::Spearman];
+    pub const ALL: &'static [Self] = &[Self::Pearson, Self::Spearman];
 }
 
 impl fmt::Display for Correlation {

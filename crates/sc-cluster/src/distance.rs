@@ -14,6 +14,7 @@ use crate::{Correlation, MemoryLimit, Result};
 
 /// A way to measure how far apart two rows are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Distance {
     /// The root of the sum of squared differences.
     #[default]
@@ -26,7 +27,7 @@ pub enum Distance {
 
 impl Distance {
     /// Every kind.
-    pub const ALL: [Self; 3] = [Self::Euclidean, Self::Manhattan, Self::Correlation];
+    pub const ALL: &'static [Self] = &[Self::Euclidean, Self::Manhattan, Self::Correlation];
 }
 
 impl fmt::Display for Distance {

@@ -81,13 +81,3 @@ pub(crate) fn check_cluster_count(n_clusters: usize, n_cells: usize) -> Result<(
         }),
     }
 }
-
-pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<()> {
-    let holds = value > 0.0 && value.is_finite();
-    Ok(sc_core::check_option(
-        holds,
-        name,
-        value,
-        "a number above 0",
-    )?)
-}

@@ -6,11 +6,11 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
 use rayon::prelude::*;
-use sc_core::{Labels, Seed};
+use sc_core::{Labels, Seed, check_option};
 use sc_linalg::matmul;
 
 use crate::centroids::{group_means, squared_distance};
-use crate::error::{check_cluster_count, check_coordinates, check_positive};
+use crate::error::{check_cluster_count, check_coordinates};
 use crate::{Clusterer, Leiden, Result, labels_by_size};
 
 /// The k-means method. Not told how many clusters to form, it forms as many as [`Leiden`] finds.
@@ -36,6 +36,7 @@ impl Default for KMeans {
 
 /// Clusters with their centres.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct KMeansFit {
     /// Each cell's cluster. None is empty.
     pub labels: Labels,
@@ -56,14 +57,14 @@ impl KMeans {
     /// ```
     ///
     /// # Errors
-    /// If a coordinate is not finite, or `n_clusters` is 0 or more than the cells.
+    /// If an option is out of range, a coordinate is not finite, or `n_clusters` is 0 or more than the cells.
     pub fn fit(
         &self,
         embedding: ArrayView2<'_, f64>,
         n_clusters: usize,
         seed: Seed,
     ) -> Result<KMeansFit> {
-        check_positive("n_starts", self.n_starts as f64)?;
+        self.check()?;
         check_cluster_count(n_clusters, embedding.nrows())?;
         check_coordinates(embedding)?;
         // Distances come from inner products, which lose their digits far from the origin.
@@ -84,6 +85,23 @@ impl KMeans {
             labels,
             inertia,
         })
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self {
+            n_starts,
+            max_iterations,
+            tolerance,
+        } = *self;
+        check_option(n_starts >= 1, "n_starts", n_starts, "at least 1")?;
+        check_option(
+            max_iterations >= 1,
+            "max_iterations",
+            max_iterations,
+            "at least 1",
+        )?;
+        check_option(tolerance >= 0.0, "tolerance", tolerance, "at least 0")?;
+        Ok(())
     }
 
     /// Lloyd's iteration on centred points.
@@ -114,6 +132,7 @@ impl Clusterer for KMeans {
         n_clusters: Option<usize>,
         seed: Seed,
     ) -> Result<Labels> {
+        self.check()?;
         let n_clusters = match n_clusters {
             Some(n_clusters) => n_clusters,
             None => Leiden::default().cluster(embedding, None, seed)?.n_levels(),

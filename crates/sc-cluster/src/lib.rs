@@ -40,6 +40,6 @@ pub use leiden::{Leiden, LeidenFit};
 pub use neighbors::{
     NeighborOptions, Neighbors, Search, nearest_neighbors, nearest_neighbors_among,
 };
-pub use sc_core::MemoryLimit;
+pub use sc_core::{MemoryLimit, ndarray};
 pub use tree::{Hierarchical, Linkage, Merge, Tree};
 pub use weights::Weights;

@@ -7,6 +7,7 @@ use crate::{Graph, Neighbors};
 
 /// How strongly two neighbouring cells are joined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Weights {
     /// UMAP's fuzzy union (McInnes, Healy and Melville 2018), which scanpy clusters on.
     ///

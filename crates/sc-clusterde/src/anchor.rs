@@ -71,7 +71,11 @@ impl Anchor {
         let n_cells = self.batches.iter().map(|(cells, _)| cells.len()).sum();
         sc_core::Error::check_length("cells of the null", null.scores.nrows(), n_cells)?;
         let genes = &null.model.genes;
-        let needed = genes.last().map_or(0, |last| last.position + 1);
+        let needed = genes
+            .iter()
+            .map(|gene| gene.position.saturating_add(1))
+            .max()
+            .unwrap_or(0);
         let n_genes = self.direction.len();
         sc_core::Error::check_length("genes of the null", needed.max(n_genes), n_genes)?;
         let direction = Array1::from_iter(

@@ -5,7 +5,7 @@ use sc_core::{CellSource, Labels, Progress, Subset, check_option};
 use sc_stats::{Normalization, Normalized, PrincipalComponentsOptions, principal_components};
 
 use crate::result::sizes;
-use crate::{ClusterDeOptions, Error, FEWEST_CELLS, Population, Result, Split, Support, procedure};
+use crate::{ClusterDeOptions, Error, MIN_CELLS, Population, Result, Split, Support, procedure};
 
 /// Tests whether two labelled groups are distinct, and finds the genes that mark them.
 ///
@@ -17,7 +17,7 @@ use crate::{ClusterDeOptions, Error, FEWEST_CELLS, Population, Result, Split, Su
 /// let cells = SimulatedPopulation::new(&options)?;
 /// let split = test_pair(&cells, cells.types(), ["type_1", "type_2"], &ClusterDeOptions::default(), &sc_core::Silent)?;
 /// assert_eq!(split.support, Support::Supported);
-/// assert!(cells.is_marker(split.markers(0.05)[0]));
+/// assert!(cells.is_marker(split.discoveries(0.05)[0]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
@@ -60,11 +60,22 @@ pub fn test_population(
 
 /// Each cluster against its nearest neighbour.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ClusterTests {
     /// The pairs, in the order of the clusters. Two that are nearest to each other make one pair.
     pub splits: Vec<Split>,
     /// Sets of clusters that pairs with [no evidence](Support::NoEvidence) link, and that may be merged.
     pub merges: Vec<Vec<String>>,
+}
+
+impl From<Split> for ClusterTests {
+    /// One pair alone, which suggests no merge.
+    fn from(split: Split) -> Self {
+        Self {
+            splits: vec![split],
+            merges: Vec::new(),
+        }
+    }
 }
 
 /// Tests each cluster against the one with the nearest centroid, and suggests merges.
@@ -164,7 +175,7 @@ impl<'a> Cells<'a> {
         let labels = labels.select(subset.cells());
         let large = labels
             .codes()
-            .map(|code| code.filter(|&code| sizes[code] >= FEWEST_CELLS));
+            .map(|code| code.filter(|&code| sizes[code] >= MIN_CELLS));
         let large = Labels::from_codes(labels.levels().to_vec(), large)?;
         let among_all = nearest_clusters(scores.view(), &labels)?;
         let among_large = nearest_clusters(scores.view(), &large)?;
@@ -206,7 +217,7 @@ impl<'a> Cells<'a> {
             .as_deref()
             .map(sizes)
             .map_or(cells.len() / 2, |[a, b]| a.min(b));
-        let (in_group, support, evidence) = if smaller < FEWEST_CELLS {
+        let (in_group, support, evidence) = if smaller < MIN_CELLS {
             (
                 given.unwrap_or_else(|| vec![true; cells.len()]),
                 Support::TooFewCells,

@@ -61,8 +61,23 @@ impl Default for VoteOptions {
     }
 }
 
+impl VoteOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { fdr, quorum, .. } = *self;
+        check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "above 0 and below 1")?;
+        check_option(
+            (0.0..=1.0).contains(&quorum),
+            "quorum",
+            quorum,
+            "from 0 to 1",
+        )?;
+        Ok(())
+    }
+}
+
 /// What all nulls together say of one gene.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Vote {
     /// The median contrast, by which genes are ranked.
     pub contrast: f64,
@@ -85,19 +100,14 @@ pub struct Vote {
 /// ```
 ///
 /// # Errors
-/// If the quorum is no share, there is no null, one has not a score for each gene, or a score is not finite.
+/// If an option is out of range, there is no null, one has not a score for each gene, or a score is not finite.
 pub fn vote(real: &[f64], nulls: &[Vec<f64>], options: &VoteOptions) -> Result<Vec<Vote>> {
     let VoteOptions {
         fdr,
         strict,
         quorum,
     } = *options;
-    check_option(
-        (0.0..=1.0).contains(&quorum),
-        "quorum",
-        quorum,
-        "from 0 to 1",
-    )?;
+    options.check()?;
     // The allowance keeps 0.55 of 20 at 11, whatever the rounding.
     let n_needed = ((quorum * nulls.len() as f64 - 1e-9).ceil() as usize).max(1);
     check_option(!nulls.is_empty(), "the number of nulls", 0, "at least 1")?;

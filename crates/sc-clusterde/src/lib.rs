@@ -20,7 +20,7 @@
 //! let options = SimulatedPopulationOptions { n_cells: 300, n_genes: 200, ..Default::default() };
 //! let split = test_population(&SimulatedPopulation::new(&options)?, &ClusterDeOptions::default(), &Silent)?;
 //! assert_eq!(split.support, Support::NoEvidence);
-//! assert!(split.markers(0.05).is_empty());
+//! assert!(split.discoveries(0.05).is_empty());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -44,9 +44,10 @@ pub use clusters::{ClusterTests, test_clusters, test_pair, test_population};
 pub use contrast::{Vote, VoteOptions, contrast_q_values, vote};
 pub use error::{Error, Result};
 pub use null::{Copula, NullModel, NullOptions};
-pub use options::{ClusterDeOptions, FEWEST_CELLS, NullSplit};
+pub use options::{ClusterDeOptions, MIN_CELLS, NullSplit};
 pub use population::Population;
 pub use result::{Evidence, GeneResult, Split, SplitCells, Support};
+pub use sc_core::ndarray;
 pub use score::score_genes;
 pub use search::deepest_split;
 pub use split_test::SplitTest;

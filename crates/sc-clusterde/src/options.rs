@@ -1,5 +1,7 @@
 //! The choices that make a procedure.
 
+use std::fmt;
+
 use sc_cluster::{Clusterer, Leiden};
 use sc_core::{CellSource, Labels, Seed, check_option};
 use sc_stats::{BlockTest, Normalization, PrincipalComponentsOptions, Unit, Wilcoxon};
@@ -7,7 +9,7 @@ use sc_stats::{BlockTest, Normalization, PrincipalComponentsOptions, Unit, Wilco
 use crate::{NullOptions, Result, VoteOptions};
 
 /// A group with fewer cells than this is not tested: a handful of odd cells stands apart in nearly any real population.
-pub const FEWEST_CELLS: usize = 20;
+pub const MIN_CELLS: usize = 20;
 
 /// How the cells of a null are put into two groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +66,25 @@ pub struct ClusterDeOptions<'a> {
     pub batches: Option<&'a Labels>,
     /// The seed of all random draws.
     pub seed: Seed,
+}
+
+impl fmt::Debug for ClusterDeOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClusterDeOptions")
+            .field("fdr", &self.fdr)
+            .field("n_nulls", &self.n_nulls)
+            .field("null", &self.null)
+            .field("null_split", &self.null_split)
+            .field("max_valley", &self.max_valley)
+            .field("strict", &self.strict)
+            .field("quorum", &self.quorum)
+            .field("n_genes", &self.n_genes)
+            .field("n_components", &self.n_components)
+            .field("weighted", &self.weighted)
+            .field("normalization", &self.normalization)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Default for ClusterDeOptions<'_> {
@@ -133,43 +154,37 @@ impl ClusterDeOptions<'_> {
         if let Some(batches) = self.batches {
             sc_core::Error::check_length("batch labels", batches.len(), source.n_cells())?;
         }
-        let Self { fdr, n_nulls, .. } = *self;
-        check_option(fdr > 0.0 && fdr < 1.0, "fdr", fdr, "above 0 and below 1")?;
+        self.voting().check()?;
+        self.null.copula.check()?;
         check_option(
             self.test.unit() == Unit::Cells,
             "test",
             "a test of donors",
             "a test of cells",
         )?;
-        match self.max_valley {
-            Some(limit) => {
-                check_option(
-                    (0.0..=1.0).contains(&limit),
-                    "max_valley",
-                    limit,
-                    "from 0 to 1",
-                )?;
-                Ok(check_option(
-                    n_nulls >= 19,
-                    "n_nulls",
-                    n_nulls,
-                    "at least 19 for the split test",
-                )?)
-            }
-            None => {
-                check_option(
-                    self.strict,
-                    "strict",
-                    false,
-                    "on when there is no split test",
-                )?;
-                Ok(check_option(
-                    n_nulls >= 1,
-                    "n_nulls",
-                    n_nulls,
-                    "at least 1",
-                )?)
-            }
+        let n_nulls = self.n_nulls;
+        if let Some(limit) = self.max_valley {
+            check_option(
+                (0.0..=1.0).contains(&limit),
+                "max_valley",
+                limit,
+                "from 0 to 1",
+            )?;
+            check_option(
+                n_nulls >= 19,
+                "n_nulls",
+                n_nulls,
+                "at least 19 for the split test",
+            )?;
+        } else {
+            check_option(
+                self.strict,
+                "strict",
+                false,
+                "on when there is no split test",
+            )?;
+            check_option(n_nulls >= 1, "n_nulls", n_nulls, "at least 1")?;
         }
+        Ok(())
     }
 }

@@ -8,12 +8,12 @@ use sc_stats::{Adjustment, Untestable, Verdict, adjust};
 
 use crate::result::sizes;
 use crate::search::first_cluster;
-use crate::{Anchor, ClusterDeOptions, Evidence, FEWEST_CELLS, GeneResult, NullModel, NullSplit};
+use crate::{Anchor, ClusterDeOptions, Evidence, GeneResult, MIN_CELLS, NullModel, NullSplit};
 use crate::{Population, Result, SplitCells, SplitTest, Support, Vote};
 use crate::{deepest_split, score, score_genes, valley, vote};
 
 /// Nulls are drawn side by side only while they hold fewer non-zero counts than this between them.
-const MOST_STORED: usize = 50_000_000;
+const MAX_STORED: usize = 50_000_000;
 
 /// Tests the given split, or else the one that it finds. Returns the split too.
 pub(crate) fn run(
@@ -31,7 +31,7 @@ pub(crate) fn run(
         None if is_searched => deepest_split(scores.view(), options.clusterer, seed)?,
         None => first_cluster(options.clusterer, scores.view(), seed)?,
     };
-    if sizes(&in_group).iter().any(|&size| size < FEWEST_CELLS) {
+    if sizes(&in_group).iter().any(|&size| size < MIN_CELLS) {
         return Ok((in_group, Support::TooFewCells, None));
     }
     let real = SplitCells {
@@ -47,7 +47,7 @@ pub(crate) fn run(
         options,
     };
     progress.advance(1);
-    let outcomes = nulls.test_all(MOST_STORED / population.n_stored().max(1), progress)?;
+    let outcomes = nulls.test_all(MAX_STORED / population.n_stored().max(1), progress)?;
 
     let verdicts = score_genes(
         population,

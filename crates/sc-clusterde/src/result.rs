@@ -21,7 +21,7 @@ pub enum Support {
 
 impl fmt::Display for Support {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Supported => "supported",
             Self::NoEvidence => "no_evidence",
             Self::TooFewCells => "too_few_cells",
@@ -31,6 +31,7 @@ impl fmt::Display for Support {
 
 /// Two groups of cells, and whether they are distinct.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Split {
     /// The group whose excess counts as positive.
     pub group: String,
@@ -42,7 +43,7 @@ pub struct Split {
     pub in_group: Vec<bool>,
     /// The conclusion.
     pub support: Support,
-    /// What it rests on; `None` if a group has under [`FEWEST_CELLS`](crate::FEWEST_CELLS).
+    /// What it rests on; `None` if a group has under [`MIN_CELLS`](crate::MIN_CELLS).
     pub evidence: Option<Evidence>,
 }
 
@@ -78,14 +79,14 @@ impl Split {
     }
 
     /// The genes whose q-value is at most `fdr`, best first.
-    pub fn markers(&self, fdr: f64) -> Vec<usize> {
+    pub fn discoveries(&self, fdr: f64) -> Vec<usize> {
         let mut genes = self.ranking();
         genes.retain(|&gene| self.genes()[gene].q_value <= fdr);
         genes
     }
 
     /// The genes that the test alone would report, with the Benjamini-Hochberg adjustment.
-    pub fn naive_markers(&self, fdr: f64) -> Vec<usize> {
+    pub fn naive_discoveries(&self, fdr: f64) -> Vec<usize> {
         let is_called = |&gene: &usize| {
             self.genes()[gene]
                 .naive_log_q
@@ -124,6 +125,7 @@ impl Evidence {
 
 /// Real or null cells in two groups.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct SplitCells {
     /// Cells × principal components.
     pub scores: Array2<f64>,
@@ -135,6 +137,7 @@ pub struct SplitCells {
 
 /// One gene in one split.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct GeneResult {
     /// log2 of the ratio of the groups' mean normalised counts.
     pub log2_fold_change: f64,

@@ -10,7 +10,7 @@ use sc_core::{Labels, Seed};
 
 use crate::result::sizes;
 use crate::valley::Components;
-use crate::{FEWEST_CELLS, Result};
+use crate::{MIN_CELLS, Result};
 
 /// Whether each cell is on the larger side of the split with the deepest [valley](crate::valley).
 ///
@@ -38,7 +38,7 @@ pub fn deepest_split(
     let mut best = (f64::INFINITY, candidates[0].clone());
     for candidate in candidates {
         let candidate = sharpen(&components, candidate);
-        if sizes(&candidate).iter().all(|&size| size >= FEWEST_CELLS) {
+        if sizes(&candidate).iter().all(|&size| size >= MIN_CELLS) {
             let height = components.valley(&candidate)?.height;
             if height < best.0 {
                 best = (height, candidate);

@@ -17,6 +17,7 @@ const PLENTY_OF_CELLS: usize = 200;
 
 /// The comparison of the real valley with those of the nulls.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct SplitTest {
     /// The height of the real [valley](crate::valley).
     pub valley: f64,

@@ -18,12 +18,13 @@ use crate::{Result, lanewise};
 const N_STEPS: usize = 25;
 const N_AXES: usize = 3;
 /// A normal axis has 3, and a ring's 1.5.
-const MOST_KURTOSIS: f64 = 6.0;
+const MAX_KURTOSIS: f64 = 6.0;
 /// The kernel's deviation, where the cells' own is 1. Were it wider across than along, a ring would seem thin at its sides.
 const BANDWIDTH: f32 = 0.25;
 
 /// The density of cells on the way from one group to the other.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Valley {
     /// Its lowest point as a share of the lower of the peaks on either side: 1 without a dip, near 0 for a gap.
     pub height: f64,
@@ -114,7 +115,7 @@ impl Components {
             .take(N_AXES)
             .map(across)
             .collect();
-        axes.retain(|axis| axis.pow2().pow2().sum() <= MOST_KURTOSIS * n_cells);
+        axes.retain(|axis| axis.pow2().pow2().sum() <= MAX_KURTOSIS * n_cells);
         if axes.is_empty() {
             axes.push(Array1::zeros(along.len()));
         }

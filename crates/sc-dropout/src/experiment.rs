@@ -15,6 +15,7 @@ use crate::{Combination, DropoutOptions, Result, Sample, remove_counts};
 ///
 /// Trees are cut into as many clusters as there are groups.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Agreement {
     /// The adjusted Rand index against the groups.
     pub ari: f64,
@@ -28,6 +29,7 @@ pub struct Agreement {
 
 /// One draw of dropout, and how each combination fared.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Trial {
     /// The share of the matrix that is zero afterwards.
     pub zero_share: f64,
@@ -39,6 +41,7 @@ pub struct Trial {
 
 /// What it takes to draw a trial's clustered heatmaps.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Snapshot {
     /// The cells × cells matrix of each correlation.
     pub correlations: Vec<Array2<f32>>,
@@ -48,6 +51,7 @@ pub struct Snapshot {
 
 /// The result of [`dropout_experiment`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Experiment {
     /// The cells and genes that were used.
     pub sample: Sample,

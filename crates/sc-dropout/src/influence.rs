@@ -25,7 +25,8 @@ pub enum Factor {
 
 impl Factor {
     /// All four.
-    pub const ALL: [Self; 4] = [Self::Rate, Self::Correlation, Self::Distance, Self::Linkage];
+    pub const ALL: &'static [Self] =
+        &[Self::Rate, Self::Correlation, Self::Distance, Self::Linkage];
 }
 
 impl fmt::Display for Factor {
@@ -41,6 +42,7 @@ impl fmt::Display for Factor {
 
 /// Shares of the variance of the ARI, which add up to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Influence {
     /// Each factor's share by itself, the largest first.
     pub factors: [(Factor, f64); 4],
@@ -53,7 +55,7 @@ pub struct Influence {
 impl Experiment {
     /// The shares over the whole grid, unless the ARI never varies.
     pub fn influence(&self) -> Option<Influence> {
-        self.influence_among(&Linkage::ALL)
+        self.influence_among(Linkage::ALL)
     }
 
     /// The linkages whose mean ARI is at least half the best one's.
@@ -70,9 +72,10 @@ impl Experiment {
                     .map(|of| of.ari),
             )
         };
-        let best = Linkage::ALL.map(score).into_iter().fold(0.0, f64::max);
+        let best = Linkage::ALL.iter().copied().map(score).fold(0.0, f64::max);
         Linkage::ALL
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|&linkage| score(linkage) >= 0.5 * best)
             .collect()
     }
@@ -108,8 +111,8 @@ impl Experiment {
                 );
             }
         }
-        let centre = mean(cells.iter().map(|&(_, ari)| ari));
-        let between = mean(cells.iter().map(|&(_, ari)| (ari - centre).powi(2)));
+        let center = mean(cells.iter().map(|&(_, ari)| ari));
+        let between = mean(cells.iter().map(|&(_, ari)| (ari - center).powi(2)));
         let within = mean(within.into_iter());
         let total = between + within;
         let share = |factor: Factor| {
@@ -124,11 +127,11 @@ impl Experiment {
             let variance = mean(
                 cells
                     .iter()
-                    .map(|(levels, _)| (of_level(levels[factor as usize]) - centre).powi(2)),
+                    .map(|(levels, _)| (of_level(levels[factor as usize]) - center).powi(2)),
             );
             (factor, variance / total)
         };
-        let mut factors = Factor::ALL.map(share);
+        let mut factors: [_; 4] = std::array::from_fn(|at| share(Factor::ALL[at]));
         factors.sort_by(|a, b| b.1.total_cmp(&a.1));
         let alone: f64 = factors.iter().map(|(_, share)| share).sum();
         // Below this, the scores differ by rounding only.

@@ -34,3 +34,5 @@ pub use mechanism::{Mechanism, remove_counts};
 pub use options::DropoutOptions;
 pub use ranking::Standing;
 pub use sample::Sample;
+pub use sc_cluster::{Correlation, Distance, Linkage};
+pub use sc_core::ndarray;

@@ -12,6 +12,7 @@ use crate::error::check_rate;
 
 /// How counts go missing, and so what the rate is a share of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Mechanism {
     /// Each molecule is lost with probability `rate`, as with poorer capture or shallower sequencing.
     #[default]
@@ -25,7 +26,7 @@ pub enum Mechanism {
 
 impl Mechanism {
     /// Every kind.
-    pub const ALL: [Self; 3] = [Self::Thinning, Self::Random, Self::Expression];
+    pub const ALL: &'static [Self] = &[Self::Thinning, Self::Random, Self::Expression];
 }
 
 impl fmt::Display for Mechanism {

@@ -91,7 +91,7 @@ impl DropoutOptions<'_> {
             self.max_genes >= 3,
             "max_genes",
             self.max_genes,
-            "3 or more",
+            "at least 3",
         )?;
         Ok(Self {
             rates,

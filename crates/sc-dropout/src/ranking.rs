@@ -7,6 +7,7 @@ use crate::{Agreement, Combination, Experiment};
 
 /// How one combination fared over all rates.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Standing {
     /// The combination.
     pub combination: Combination,
@@ -106,7 +107,7 @@ pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn standard_error(values: &[f64]) -> Option<f64> {
-    let centre = mean(values.iter().copied());
-    let variance = mean(values.iter().map(|value| (value - centre).powi(2)));
+    let center = mean(values.iter().copied());
+    let variance = mean(values.iter().map(|value| (value - center).powi(2)));
     (values.len() > 1).then(|| (variance / (values.len() - 1) as f64).sqrt())
 }

@@ -1,6 +1,8 @@
 //! The trait that an integration method implements.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use std::fmt;
+
+use ndarray::{Array2, ArrayView2};
 use sc_core::{CellSource, Labels, Seed, check_option};
 
 use crate::{Error, Result};
@@ -20,6 +22,15 @@ pub struct Cells<'a> {
     pub genes: &'a [String],
     /// The number of the run, in an experiment.
     pub run: Option<usize>,
+}
+
+impl fmt::Debug for Cells<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cells")
+            .field("n_cells", &self.batches.len())
+            .field("run", &self.run)
+            .finish_non_exhaustive()
+    }
 }
 
 /// A way to place cells of several batches in one embedding.
@@ -109,7 +120,7 @@ pub(crate) fn check_names(methods: &[&dyn Integrator]) -> Result<()> {
 
 pub(crate) fn check_embedding(embedding: ArrayView2<'_, f64>, n_cells: usize) -> Result<()> {
     sc_core::Error::check_length("rows of the embedding", embedding.nrows(), n_cells)?;
-    check_option(embedding.ncols() > 0, "dimensions", 0, "1 or more")?;
+    check_option(embedding.ncols() > 0, "dimensions", 0, "at least 1")?;
     match embedding.indexed_iter().find(|(_, x)| !x.is_finite()) {
         Some(((row, column), x)) => Err(Error::Design(format!(
             "the embedding holds {x} at row {row}, column {column}; it must be finite"
@@ -134,13 +145,4 @@ pub(crate) fn batch_members(
     let mut members = batches.members();
     members.retain(|cells| !cells.is_empty());
     Ok(members)
-}
-
-/// Some rows, each scaled to length 1 unless it is zero.
-pub(crate) fn unit_rows(points: ArrayView2<'_, f64>, rows: &[usize]) -> Array2<f64> {
-    let mut points = points.select(Axis(0), rows);
-    for mut row in points.rows_mut() {
-        row /= row.dot(&row).sqrt().max(f64::MIN_POSITIVE);
-    }
-    points
 }

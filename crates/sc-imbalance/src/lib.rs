@@ -30,6 +30,8 @@ mod integrator;
 mod measures;
 mod metadata;
 mod mnn;
+mod numbers;
+mod pipeline;
 mod pseudotime;
 mod relatedness;
 
@@ -38,8 +40,8 @@ pub use analysis::{
     Scope, SignedRank, analyze, repeated_measures_anova, signed_rank,
 };
 pub use diagnose::{
-    Assessment, Composition, DiagnoseOptions, Diagnosis, Merge, Reference, Risk, Split,
-    TypeBalance, TypeSource, diagnose,
+    Assessment, Composition, DiagnoseOptions, Diagnosis, Reference, Risk, TypeBalance, TypeMerge,
+    TypeSource, TypeSplit, diagnose,
 };
 pub use error::{Error, Result};
 pub use experiment::{
@@ -48,8 +50,10 @@ pub use experiment::{
 };
 pub use harmony::Harmony;
 pub use integrator::{Cells, Integrator, Uncorrected};
-pub use measures::{Measure, Scores, kendall};
-pub use metadata::{Metadata, Pipeline};
+pub use measures::{Measure, Scores};
+pub use metadata::Metadata;
 pub use mnn::MutualNeighbors;
+pub use pipeline::Pipeline;
 pub use pseudotime::{PseudotimeOptions, diffusion_pseudotime};
 pub use relatedness::{Relative, nearest_relatives};
+pub use sc_core::ndarray;

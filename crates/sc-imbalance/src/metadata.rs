@@ -1,11 +1,6 @@
-//! What is known of the cells, and the steps around an integration that all analyses share.
+//! What is known of the cells.
 
-use ndarray::{Array2, ArrayView2};
-use sc_cluster::{Graph, Leiden, NeighborOptions, Weights, nearest_neighbors};
-use sc_core::{CellSource, Labels, Progress, Seed, Silent, check_option};
-use sc_stats::{
-    Normalization, PrincipalComponents, PrincipalComponentsOptions, principal_components,
-};
+use sc_core::{CellSource, Labels, check_option};
 
 use crate::Result;
 
@@ -53,110 +48,6 @@ impl<'a> Metadata<'a> {
             source.n_genes(),
         )?)
     }
-}
-
-/// How counts become components before an integration, and an embedding becomes clusters after it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pipeline {
-    /// How counts are scaled before they are logged.
-    pub normalization: Normalization,
-    /// The number of variable genes (2,500).
-    pub n_genes: usize,
-    /// The number of principal components (20).
-    pub n_components: usize,
-    /// The neighbours of a cell in the graph and in votes (15).
-    pub n_neighbors: usize,
-    /// Leiden's resolution (1).
-    pub resolution: f64,
-}
-
-impl Default for Pipeline {
-    fn default() -> Self {
-        Self {
-            normalization: Normalization::default(),
-            n_genes: 2500,
-            n_components: 20,
-            n_neighbors: 15,
-            resolution: 1.0,
-        }
-    }
-}
-
-impl Pipeline {
-    pub(crate) fn embed(
-        &self,
-        source: &dyn CellSource,
-        depths: Option<&[f64]>,
-        seed: Seed,
-        progress: &dyn Progress,
-    ) -> Result<PrincipalComponents> {
-        let options = PrincipalComponentsOptions {
-            n_genes: self.n_genes,
-            n_components: self.n_components,
-            normalization: self.normalization,
-            depths,
-            tolerance: 1e-3,
-            seed,
-            ..Default::default()
-        };
-        Ok(principal_components(source, &options, progress)?)
-    }
-
-    pub(crate) fn neighbors(&self) -> NeighborOptions {
-        NeighborOptions {
-            n_neighbors: self.n_neighbors,
-            ..Default::default()
-        }
-    }
-
-    pub(crate) fn graph(&self, embedding: ArrayView2<'_, f64>, seed: Seed) -> Result<Graph> {
-        Ok(Weights::Fuzzy.graph(&nearest_neighbors(
-            embedding,
-            &self.neighbors(),
-            seed,
-            &Silent,
-        )?))
-    }
-
-    pub(crate) fn partition(&self, graph: &Graph, seed: Seed) -> Result<Labels> {
-        let leiden = Leiden {
-            resolution: self.resolution,
-            ..Default::default()
-        };
-        Ok(leiden.partition(graph, seed)?.labels)
-    }
-
-    pub(crate) fn cluster(&self, embedding: ArrayView2<'_, f64>, seed: Seed) -> Result<Labels> {
-        self.partition(&self.graph(embedding, seed)?, seed)
-    }
-}
-
-/// The values at some positions.
-pub(crate) fn pick<T: Clone>(values: &[T], positions: &[usize]) -> Vec<T> {
-    positions.iter().map(|&at| values[at].clone()).collect()
-}
-
-/// The number of items with each pair of labels.
-pub(crate) fn cross_counts(rows: &Labels, columns: &Labels) -> Array2<usize> {
-    let mut counts = Array2::zeros((rows.n_levels(), columns.n_levels()));
-    for (row, column) in rows.codes().zip(columns.codes()) {
-        if let (Some(row), Some(column)) = (row, column) {
-            counts[[row, column]] += 1;
-        }
-    }
-    counts
-}
-
-/// The mean of the values that are not NaN, or NaN if there are none.
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let known = values.into_iter().filter(|x| !x.is_nan());
-    let (sum, count) = known.fold((0.0, 0.0), |(sum, count), x| (sum + x, count + 1.0));
-    sum / count
-}
-
-/// The value, unless it is NaN.
-pub(crate) fn known(value: f64) -> Option<f64> {
-    (!value.is_nan()).then_some(value)
 }
 
 /// Refuses labels with so many levels that they must be something else, such as cell ids.

@@ -19,10 +19,11 @@ use sc_core::{Labels, Seed, Silent, check_option};
 use sc_linalg::matmul;
 
 use crate::error::check_positive;
-use crate::integrator::{batch_members, unit_rows};
+use crate::integrator::batch_members;
+use crate::numbers::unit_rows;
 use crate::{Cells, Integrator, Result};
 
-const MOST_ANCHORS: usize = 4096;
+const MAX_ANCHORS: usize = 4096;
 
 /// The method of mutual nearest neighbours. Its name is `mnn`.
 ///
@@ -71,6 +72,8 @@ impl MutualNeighbors {
         batches: &Labels,
         seed: Seed,
     ) -> Result<Array2<f64>> {
+        check_option(self.n_neighbors >= 1, "n_neighbors", 0, "at least 1")?;
+        check_option(self.n_passes >= 1, "n_passes", 0, "at least 1")?;
         check_positive("sigma", self.sigma)?;
         check_option(
             (0.0..=1.0).contains(&self.share),
@@ -142,9 +145,9 @@ impl MutualNeighbors {
             .collect();
         if anchors.is_empty() {
             return Ok(sums);
-        } else if anchors.len() > MOST_ANCHORS {
+        } else if anchors.len() > MAX_ANCHORS {
             anchors = anchors
-                .sample(&mut seed.generator(), MOST_ANCHORS)
+                .sample(&mut seed.generator(), MAX_ANCHORS)
                 .copied()
                 .collect();
         }

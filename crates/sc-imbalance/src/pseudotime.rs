@@ -55,7 +55,12 @@ pub fn diffusion_pseudotime(
         tolerance,
     } = *options;
     check_option(root < graph.n_nodes(), "root", root, "one of the cells")?;
-    check_option(n_components >= 2, "n_components", n_components, "2 or more")?;
+    check_option(
+        n_components >= 2,
+        "n_components",
+        n_components,
+        "at least 2",
+    )?;
     let (cells, places) = reachable(graph, root);
     let mut squares = Array1::<f64>::zeros(cells.len());
     if cells.len() > 1 {

@@ -10,13 +10,15 @@ use sc_cluster::centroids;
 use sc_core::Labels;
 
 use crate::Result;
-use crate::integrator::{batch_members, unit_rows};
+use crate::integrator::batch_members;
+use crate::numbers::unit_rows;
 
 /// The centre of fewer cells is too noisy to measure from.
-const LEAST_CELLS: usize = 3;
+const MIN_CELLS: usize = 3;
 
 /// A type's nearest other type.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Relative {
     /// Its code.
     pub cell_type: usize,
@@ -52,7 +54,7 @@ pub fn nearest_relatives(
         let types = types.select(cells);
         let counts = types.counts();
         let present: Vec<usize> = (0..counts.len())
-            .filter(|&one| counts[one] >= LEAST_CELLS)
+            .filter(|&one| counts[one] >= MIN_CELLS)
             .collect();
         let centers = centroids(components.select(Axis(0), cells).view(), &types)? * &deviations;
         let centers = unit_rows(centers.view(), &present);

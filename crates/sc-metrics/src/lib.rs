@@ -6,7 +6,7 @@
 //! | Clusters with the truth | [`Contingency`] |
 //! | Predicted labels with the truth | [`Classification`], [`vote`], [`Confusion`], [`roc_auc`] |
 //! | An embedding with labels | [`lisi`], [`silhouette`], [`batch_mixing`], [`ByType`] |
-//! | Two gene lists | [`Overlap`], [`rank_biased_overlap`], [`spearman`] |
+//! | Two gene lists | [`Overlap`], [`rank_biased_overlap`], [`spearman`], [`kendall`] |
 //!
 //! A label is anything that can be hashed. A matrix is anything that yields rows, such as
 //! `array.rows()` or `&Vec<Vec<f64>>`. Results list labels in order of first appearance, and a score
@@ -29,6 +29,7 @@ mod confusion;
 mod contingency;
 mod error;
 mod expected_information;
+mod kendall;
 mod lisi;
 mod mixing;
 mod overlap;
@@ -45,6 +46,7 @@ pub use classification::{ClassScore, Classification, Match, vote};
 pub use confusion::Confusion;
 pub use contingency::Contingency;
 pub use error::{Error, Result};
+pub use kendall::kendall;
 pub use lisi::{LisiOptions, lisi};
 pub use mixing::{MixingOptions, batch_mixing, cluster_mixing};
 pub use overlap::{Overlap, rank_biased_overlap};

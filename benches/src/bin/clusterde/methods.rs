@@ -111,7 +111,7 @@ impl Case {
         let markers = |in_group: &[bool], test: fn(&Self, Seed) -> Outcome<Split>| -> Outcome<_> {
             let height = valley(scores.view(), in_group)?.height;
             Ok(match Some(height) <= options.max_valley {
-                true => (test(self, seed)?.markers(FDR), height),
+                true => (test(self, seed)?.discoveries(FDR), height),
                 false => (Vec::new(), height),
             })
         };

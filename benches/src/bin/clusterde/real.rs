@@ -61,7 +61,7 @@ pub fn run(args: &Args, reference: &Path) -> Outcome<()> {
                 "| {name} | {} | {} | {} | {} |",
                 cells.cells().len(),
                 case.naive()?.len(),
-                published.markers(FDR).len(),
+                published.discoveries(FDR).len(),
                 defaults.join(" | ")
             );
         }

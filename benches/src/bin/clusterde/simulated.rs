@@ -41,7 +41,7 @@ pub fn single(args: &Args) -> Outcome<()> {
             let published = case.published(seed)?;
             let [given, found] = case.default_markers(seed)?;
             lowest = lowest.min(given.1).min(found.1);
-            let lists = [case.naive()?, published.markers(FDR), given.0, found.0];
+            let lists = [case.naive()?, published.discoveries(FDR), given.0, found.0];
             for (count, list) in n_with_genes.iter_mut().zip(lists) {
                 *count += usize::from(!list.is_empty());
             }

@@ -10,7 +10,6 @@ use rand::seq::SliceRandom;
 use sc_core::Generator;
 
 use crate::Graph;
-use crate::clusterer::renumber;
 
 /// Improves a partition, whose clusters are numbered below the number of nodes.
 pub(super) fn iterate(
@@ -230,4 +229,17 @@ impl Level<'_> {
             penalty: self.penalty,
         }
     }
+}
+
+/// Numbers clusters from 0 in order of appearance, and returns how many there are. Its table is as long as the highest number.
+fn renumber(clusters: &mut [usize]) -> usize {
+    let mut numbers = vec![None; clusters.iter().max().map_or(0, |last| last + 1)];
+    let mut count = 0;
+    for cluster in clusters {
+        *cluster = *numbers[*cluster].get_or_insert_with(|| {
+            count += 1;
+            count - 1
+        });
+    }
+    count
 }

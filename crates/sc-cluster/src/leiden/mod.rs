@@ -8,9 +8,9 @@
 mod level;
 
 use ndarray::ArrayView2;
-use sc_core::{Labels, Progress, Seed, Silent};
+use sc_core::{Labels, Progress, Seed, Silent, check_option};
 
-use crate::error::{check_cluster_count, check_positive};
+use crate::error::check_cluster_count;
 use crate::{
     Clusterer, Graph, NeighborOptions, Result, Weights, labels_by_size, merge_clusters,
     nearest_neighbors,
@@ -37,6 +37,7 @@ impl Default for Leiden {
 
 /// Clusters of a graph, and how good they are.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LeidenFit {
     /// Each node's cluster.
     pub labels: Labels,
@@ -69,6 +70,7 @@ impl Leiden {
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<LeidenFit> {
+        self.check()?;
         check_cluster_count(n_clusters.unwrap_or(1), embedding.nrows())?;
         let neighbors = nearest_neighbors(
             embedding,
@@ -104,9 +106,8 @@ impl Leiden {
     /// # Errors
     /// If the resolution or the number of iterations is not positive.
     pub fn partition(&self, graph: &Graph, seed: Seed) -> Result<LeidenFit> {
-        const LEAST_GAIN: f64 = 1e-4;
-        check_positive("resolution", self.resolution)?;
-        check_positive("max_iterations", self.max_iterations as f64)?;
+        const MIN_GAIN: f64 = 1e-4;
+        self.check()?;
         let mut generator = seed.generator();
         let mut clusters: Vec<usize> = (0..graph.n_nodes()).collect();
         let mut modularity = f64::NEG_INFINITY;
@@ -116,7 +117,7 @@ impl Leiden {
                 &mut modularity,
                 graph.modularity_of(&clusters, self.resolution),
             );
-            if modularity - before < LEAST_GAIN {
+            if modularity - before < MIN_GAIN {
                 break;
             }
         }
@@ -125,6 +126,27 @@ impl Leiden {
             resolution: self.resolution,
             modularity,
         })
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self {
+            resolution,
+            max_iterations,
+            ..
+        } = *self;
+        check_option(
+            resolution > 0.0 && resolution.is_finite(),
+            "resolution",
+            resolution,
+            "above 0",
+        )?;
+        check_option(
+            max_iterations >= 1,
+            "max_iterations",
+            max_iterations,
+            "at least 1",
+        )?;
+        Ok(())
     }
 
     /// A partition into `n_clusters`, or if the search finds none, into a few more.
@@ -136,7 +158,7 @@ impl Leiden {
         seed: Seed,
     ) -> Result<LeidenFit> {
         const STRIDE: f64 = 3.0;
-        const MOST_STEPS_DOWN: usize = 10;
+        const MAX_STEPS_DOWN: usize = 10;
         let at = |resolution| {
             Self {
                 resolution,
@@ -150,7 +172,7 @@ impl Leiden {
             too_low = Some(enough.resolution);
             enough = at(enough.resolution * STRIDE)?;
         }
-        for _ in 0..MOST_STEPS_DOWN {
+        for _ in 0..MAX_STEPS_DOWN {
             if enough.labels.n_levels() == n_clusters {
                 break;
             }

@@ -16,10 +16,10 @@ pub(super) fn descend(
     progress: &dyn Progress,
 ) -> Vec<u32> {
     /// Only the nearest of long lists are followed, which keeps the cost linear in their length.
-    const MOST_FOLLOWED: usize = 16;
+    const MAX_FOLLOWED: usize = 16;
     progress.begin("Refining neighbours", rows.nrows());
     let list = |cell: u32| &lists[cell as usize * length..][..length];
-    let followed = length.min(MOST_FOLLOWED);
+    let followed = length.min(MAX_FOLLOWED);
     let mut reverse = vec![Vec::new(); rows.nrows()];
     for rank in 0..followed {
         for cell in 0..rows.nrows() as u32 {

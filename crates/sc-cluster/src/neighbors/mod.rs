@@ -10,15 +10,16 @@ mod shortlist;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
-use sc_core::{Progress, Seed};
+use sc_core::{Progress, Seed, check_option};
 
 use crate::Result;
 use crate::centroids::squared_distance;
-use crate::error::{check_coordinates, check_positive};
+use crate::error::check_coordinates;
 use shortlist::{Shortlist, Side, compare};
 
 /// How neighbours are looked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Search {
     /// Exact among up to 10,000 cells, and approximate among more.
     #[default]
@@ -131,8 +132,8 @@ fn find(
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Neighbors> {
-    const MOST_EXACT: usize = 10_000;
-    check_positive("n_neighbors", options.n_neighbors as f64)?;
+    const MAX_EXACT: usize = 10_000;
+    check_option(options.n_neighbors >= 1, "n_neighbors", 0, "at least 1")?;
     check_coordinates(reference)?;
     let itself = usize::from(queries.is_none());
     let n_neighbors = options
@@ -156,7 +157,7 @@ fn find(
         length: n_neighbors + itself,
     };
     let lists = match options.search {
-        Search::Auto if reference.nrows() <= MOST_EXACT => exact(&task, progress),
+        Search::Auto if reference.nrows() <= MAX_EXACT => exact(&task, progress),
         Search::Exact => exact(&task, progress),
         Search::Auto | Search::Approximate => approximate::search(&task, seed, progress),
     };

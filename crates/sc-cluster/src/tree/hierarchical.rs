@@ -61,9 +61,9 @@ impl Hierarchical {
 
     fn needs_matrix(&self, n_cells: usize) -> bool {
         // Memory is no bar beyond this, but the time still grows with the square.
-        const MOST_WITHOUT: usize = 100_000;
+        const MAX_WITHOUT: usize = 100_000;
         (self.distance, self.linkage) != (Distance::Euclidean, Linkage::Ward)
-            || n_cells > MOST_WITHOUT
+            || n_cells > MAX_WITHOUT
     }
 }
 

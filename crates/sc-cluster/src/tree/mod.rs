@@ -18,6 +18,7 @@ pub use hierarchical::Hierarchical;
 ///
 /// Ward and centroid linkage treat any distances as Euclidean ones, as SciPy does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Linkage {
     /// The distance of their nearest cells.
     Single,
@@ -36,7 +37,7 @@ pub enum Linkage {
 
 impl Linkage {
     /// Every kind.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: &'static [Self] = &[
         Self::Single,
         Self::Complete,
         Self::Average,
@@ -63,6 +64,7 @@ impl fmt::Display for Linkage {
 ///
 /// With n cells, nodes below n are the cells, and node n + i is the one that merge i makes.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Merge {
     /// The node with the lower number.
     pub left: usize,

@@ -45,9 +45,9 @@ pub(super) fn grow(cells: ArrayView2<'_, f64>, progress: &dyn Progress) -> Tree 
         cost: 0.0,
     };
     // Centroids far from the origin would lose digits.
-    let centred = &cells - &cells.slice_axis(Axis(0), (..n_cells.min(1)).into());
+    let centered = &cells - &cells.slice_axis(Axis(0), (..n_cells.min(1)).into());
     let mut forest = Forest {
-        centroids: Tiles::of(centred.view()),
+        centroids: Tiles::of(centered.view()),
         slots: (0..n_cells).map(leaf).collect(),
         merges: Vec::new(),
         n_cells,

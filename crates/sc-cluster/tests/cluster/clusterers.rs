@@ -53,6 +53,46 @@ fn an_impossible_number_of_clusters_is_refused() {
 }
 
 #[test]
+fn cluster_ids_may_be_any_numbers() {
+    assert_eq!(
+        labels_by_size([usize::MAX, usize::MAX / 2, usize::MAX / 2]),
+        labels_by_size([0, 1, 1])
+    );
+}
+
+#[test]
+fn options_are_checked_before_the_cells() {
+    let cells = ndarray::array![[f64::NAN], [0.0]];
+    let methods: [(&dyn Clusterer, &str); 3] = [
+        (
+            &KMeans {
+                max_iterations: 0,
+                ..Default::default()
+            },
+            "`max_iterations` is 0",
+        ),
+        (
+            &KMeans {
+                tolerance: f64::NAN,
+                ..Default::default()
+            },
+            "`tolerance` is NaN",
+        ),
+        (
+            &Leiden {
+                resolution: 0.0,
+                ..Default::default()
+            },
+            "`resolution` is 0",
+        ),
+    ];
+    for (method, start) in methods {
+        let error = method.cluster(cells.view(), None, Seed(0)).unwrap_err();
+        assert!(error.to_string().starts_with(start), "{error}");
+    }
+}
+
+#[test]
 fn merging_takes_the_cheapest_pair_each_time() {
     let cells = blobs((60, 3), 1, 0.0);
     let squares = |clusters: &[usize]| {

@@ -39,13 +39,13 @@ fn heights(tree: &Tree) -> Vec<f64> {
 
 fn methods() -> impl Iterator<Item = Hierarchical> {
     let with = |distance| {
-        Linkage::ALL.map(|linkage| Hierarchical {
+        Linkage::ALL.iter().map(move |&linkage| Hierarchical {
             distance,
             linkage,
             ..Default::default()
         })
     };
-    Distance::ALL.into_iter().flat_map(with)
+    Distance::ALL.iter().copied().flat_map(with)
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn trees_match_scipy_and_r() {
 #[test]
 fn correlations_match_scipy_at_any_offset_and_scale() {
     let counts = Array2::from_shape_vec((9, 12), reference("counts")).unwrap();
-    for correlation in Correlation::ALL {
+    for &correlation in Correlation::ALL {
         let by_column = counts.t().as_standard_layout().into_owned().reversed_axes();
         for cells in [by_column, &counts + 1e12, &counts * 1e-200] {
             let matrix =
@@ -103,7 +103,7 @@ fn a_wide_correlation_matrix_agrees_with_the_correlation_distance() {
 #[test]
 fn a_constant_cell_correlates_with_nothing() {
     let cells = array![[0.1, 0.1, 0.1], [0.0, 0.0, 0.0], [1.0, 2.0, 4.0]];
-    for correlation in Correlation::ALL {
+    for &correlation in Correlation::ALL {
         assert_eq!(
             correlation_matrix(cells.view(), correlation, MemoryLimit::default()).unwrap(),
             Array2::<f64>::eye(3)

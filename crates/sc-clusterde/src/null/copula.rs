@@ -11,6 +11,7 @@ use crate::{Population, Result};
 
 /// Which correlations a null keeps.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Copula {
     /// Those that this many leading factors of all genes carry. Its cost is linear in cells and in genes.
     LowRank(usize),
@@ -34,6 +35,24 @@ pub(super) struct Factors {
 }
 
 impl Copula {
+    fn min_detected(self) -> f64 {
+        match self {
+            Self::LowRank(_) => 0.0,
+            Self::Full { min_detected } => min_detected,
+        }
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        let share = self.min_detected();
+        check_option(
+            (0.0..=1.0).contains(&share),
+            "min_detected",
+            share,
+            "from 0 to 1",
+        )?;
+        Ok(())
+    }
+
     pub(super) fn fit(
         self,
         population: &Population,
@@ -41,16 +60,7 @@ impl Copula {
         classes: &DepthClasses,
         size_factors: &[f64],
     ) -> Result<Factors> {
-        let least = match self {
-            Self::LowRank(_) => 0.0,
-            Self::Full { min_detected } => min_detected,
-        };
-        check_option(
-            (0.0..=1.0).contains(&least),
-            "min_detected",
-            least,
-            "from 0 to 1",
-        )?;
+        let least = self.min_detected();
         let joined = (population.genes.iter().zip(marginals).enumerate())
             .filter(|(_, (gene, _))| gene.cells.len() as f64 > least * population.n_cells() as f64)
             .filter_map(|(at, (gene, marginal))| Some((at, (gene, marginal.as_ref()?))));
@@ -93,7 +103,7 @@ fn leading_factors(
     rank: usize,
 ) -> Result<(Array2<f32>, Array1<f64>)> {
     /// The most of a gene's variance that the factors may explain.
-    const MOST_SHARED: f64 = 0.98;
+    const MAX_SHARED: f64 = 0.98;
     // The last factors lie in the noise, where one direction serves as well as another.
     let svd = truncated_svd(
         scores,
@@ -105,7 +115,7 @@ fn leading_factors(
     let mut loadings = svd.right * svd.values;
     for mut gene in loadings.rows_mut() {
         let shared = gene.dot(&gene);
-        gene *= (MOST_SHARED / shared).sqrt().min(1.0);
+        gene *= (MAX_SHARED / shared).sqrt().min(1.0);
     }
     Ok((loadings.mapv(|x| x as f32), depth.dot(&svd.left)))
 }

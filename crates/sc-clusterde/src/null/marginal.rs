@@ -7,7 +7,7 @@ use super::classes::{Class, DepthClasses};
 use crate::population::Gene;
 
 /// Up to this count, sums over 0, 1, 2, … are quicker than special functions.
-const MOST_SUMMED: u32 = 128;
+const MAX_SUMMED: u32 = 128;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Marginal {
@@ -27,7 +27,7 @@ impl Marginal {
         let (mut above, mut large) = (Vec::new(), Vec::new());
         for (cell, count) in gene.entries() {
             sums[classes.of_cell[cell]] += f64::from(count);
-            if count > MOST_SUMMED {
+            if count > MAX_SUMMED {
                 large.push(f64::from(count));
             } else {
                 above.resize(above.len().max(count as usize), 0.0);
@@ -101,7 +101,7 @@ impl NegativeBinomial {
     pub fn below_and_at(self, count: u32) -> (f64, f64) {
         let Self { mean, theta } = self;
         let ln_zero = -theta * (mean / theta).ln_1p();
-        if count == 0 || (count <= MOST_SUMMED && ln_zero > -600.0) {
+        if count == 0 || (count <= MAX_SUMMED && ln_zero > -600.0) {
             let step = |(below, at), k: u32| (below + at, at * self.ratio(k.into()));
             return (0..count).fold((0.0, ln_zero.exp()), step);
         }

@@ -79,6 +79,7 @@ impl NullModel {
     /// # Errors
     /// If an option is out of range, or there are fewer than two cells.
     pub fn fit(population: &Population, options: &NullOptions) -> Result<Self> {
+        options.copula.check()?;
         let n_cells = population.n_cells();
         check_option(n_cells >= 2, "the number of cells", n_cells, "at least 2")?;
         let mean_depth = population.depths.iter().sum::<f64>() / n_cells as f64;

@@ -29,7 +29,7 @@ fn test_types(cells: &SimulatedPopulation, options: &ClusterDeOptions<'_>) -> Sp
 
 #[track_caller]
 fn assert_finds_markers(cells: &SimulatedPopulation, split: &Split) {
-    let markers = split.markers(0.05);
+    let markers = split.discoveries(0.05);
     let n_true = markers
         .iter()
         .filter(|&&gene| cells.is_marker(gene))
@@ -47,7 +47,7 @@ fn one_population_has_naive_markers_only() {
     for options in [ClusterDeOptions::default(), ClusterDeOptions::published()] {
         let split = test_population(&cells, &options, &Silent).unwrap();
         assert_ne!(split.support, Support::Supported);
-        assert!(split.naive_markers(0.05).len() > 20 && split.markers(0.05).is_empty());
+        assert!(split.naive_discoveries(0.05).len() > 20 && split.discoveries(0.05).is_empty());
     }
 }
 
@@ -235,4 +235,24 @@ fn bad_requests_name_their_cause() {
     assert!(refusal(&LogNormalized::new(dense(&cells)), TYPES, usual).contains("raw counts"));
     let alone = test_clusters(&cells, &Labels::constant("all", 300), &usual, &Silent);
     assert!(alone.unwrap_err().to_string().contains("two groups"));
+}
+
+#[test]
+fn options_are_checked_even_if_no_null_is_drawn() {
+    let counts = Counts::new(ndarray::Array2::from_elem((4, 3), 1));
+    let refusal = |options| {
+        test_population(&counts, &options, &Silent)
+            .unwrap_err()
+            .to_string()
+    };
+    let mut options = ClusterDeOptions::default();
+    assert!(
+        refusal(ClusterDeOptions {
+            quorum: 2.0,
+            ..options
+        })
+        .starts_with("`quorum` is 2")
+    );
+    options.null.copula = sc_clusterde::Copula::Full { min_detected: 2.0 };
+    assert!(refusal(options).starts_with("`min_detected` is 2"));
 }

@@ -45,7 +45,7 @@ fn thinning_is_binomial() {
 
 #[test]
 fn nothing_is_added_and_zeroing_is_nested() {
-    for mechanism in Mechanism::ALL {
+    for &mechanism in Mechanism::ALL {
         assert_eq!(left(mechanism, 0.0), counts());
         let above = if mechanism == Mechanism::Thinning {
             counts()

@@ -13,6 +13,7 @@ use sc_stats::tail;
 
 /// One line of an analysis of variance.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct AnovaTerm {
     /// `perturbation` (the mean change), `perturbed_type`, `arm`, `method`, `method:perturbed_type` or `arm:method`.
     pub term: &'static str,

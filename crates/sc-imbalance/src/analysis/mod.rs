@@ -5,11 +5,13 @@ mod relation;
 mod signed_rank;
 mod summaries;
 
+use std::fmt;
+
 use ndarray::Array3;
 use sc_core::LogP;
 use sc_stats::{Adjustment, adjust};
 
-use crate::metadata::{known, mean};
+use crate::numbers::{known, mean};
 use crate::{Arm, Experiment, Measure};
 pub use anova::{AnovaTerm, repeated_measures_anova};
 pub use relation::{Predictor, Relation};
@@ -27,15 +29,19 @@ pub enum Scope {
     OtherTypes,
 }
 
-impl Scope {
-    /// Its name in tables.
-    pub fn name(self) -> &'static str {
-        ["all", "perturbed_type", "other_types"][self as usize]
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::All => "all",
+            Self::PerturbedType => "perturbed_type",
+            Self::OtherTypes => "other_types",
+        })
     }
 }
 
 /// Perturbed runs against their controls, for one method and score.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ArmTest {
     /// The score.
     pub measure: Measure,
@@ -59,6 +65,7 @@ pub struct ArmTest {
 
 /// One term of the analysis of variance of one score's changes.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct AnovaRow {
     /// The score.
     pub measure: Measure,
@@ -72,6 +79,7 @@ pub struct AnovaRow {
 
 /// What an experiment shows.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Analysis {
     /// Each arm against the control.
     pub tests: Vec<ArmTest>,
@@ -188,7 +196,7 @@ pub fn analyze(experiment: &Experiment) -> Analysis {
     ] {
         for method in methods.clone().map(Some).chain([None]) {
             let relate = |predictor| relation::relate(experiment, measure, method, predictor);
-            relations.extend(Predictor::ALL.into_iter().filter_map(relate));
+            relations.extend(Predictor::ALL.iter().copied().filter_map(relate));
         }
     }
     let adjusted = |log_p: Vec<_>| adjust(&log_p, Adjustment::BenjaminiHochberg);

@@ -1,12 +1,14 @@
 //! Whether a type's loss goes with its relatedness or its support.
 
+use std::fmt;
+
 use rand::seq::SliceRandom;
 use sc_core::{LogP, Seed};
 use sc_metrics::{mid_ranks, spearman};
 use sc_stats::tail;
 
 use super::Scope;
-use crate::metadata::{known, mean};
+use crate::numbers::{known, mean, sums_of_products};
 use crate::{Arm, Experiment, Measure};
 
 /// A property of a cell type that may foretell its loss.
@@ -20,12 +22,7 @@ pub enum Predictor {
 
 impl Predictor {
     /// Both predictors.
-    pub const ALL: [Self; 2] = [Self::Distance, Self::Support];
-
-    /// Its name in tables.
-    pub fn name(self) -> &'static str {
-        ["distance", "support"][self as usize]
-    }
+    pub const ALL: &'static [Self] = &[Self::Distance, Self::Support];
 
     /// Its value for one type.
     pub fn of(self, experiment: &Experiment, cell_type: usize) -> Option<f64> {
@@ -41,8 +38,18 @@ impl Predictor {
     }
 }
 
+impl fmt::Display for Predictor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Distance => "distance",
+            Self::Support => "support",
+        })
+    }
+}
+
 /// How the change in the perturbed type's score, averaged over both arms, depends on a [`Predictor`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Relation {
     /// The score.
     pub measure: Measure,
@@ -94,14 +101,7 @@ pub(super) fn relate(
         .filter_map(point)
         .collect();
     points.sort_by_key(|point| point.0);
-    let center = (
-        mean(points.iter().map(|point| point.1)),
-        mean(points.iter().map(|point| point.2)),
-    );
-    let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
-    for (x, y) in points.iter().map(|(_, x, y)| (x - center.0, y - center.1)) {
-        (xx, xy, yy) = (xx + x * x, xy + x * y, yy + y * y);
-    }
+    let [xx, xy, yy] = sums_of_products(points.iter().map(|&(_, x, y)| (x, y)));
     if points.len() < 3 || points.iter().all(|point| point.1 == points[0].1) {
         return None;
     }

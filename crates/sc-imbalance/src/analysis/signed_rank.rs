@@ -5,10 +5,11 @@ use sc_metrics::mid_ranks;
 use sc_stats::tail;
 
 /// Up to this many differences, all ways to sign them are counted, ties or not.
-const MOST_EXACT: usize = 50;
+const MAX_EXACT: usize = 50;
 
 /// The result of [`signed_rank`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct SignedRank {
     /// The sum of the signed ranks over its deviation under the null.
     pub z: f64,
@@ -40,7 +41,7 @@ pub fn signed_rank(differences: &[f64]) -> SignedRank {
             .sum::<f64>()
             .max(1.0)
             .sqrt();
-    if ranks.len() > MOST_EXACT {
+    if ranks.len() > MAX_EXACT {
         return SignedRank {
             z,
             log_p: tail::normal(z),

@@ -6,11 +6,12 @@ use ndarray::Array1;
 use sc_core::LogP;
 use sc_stats::tail;
 
-use crate::metadata::{known, mean};
+use crate::numbers::{known, mean};
 use crate::{Arm, Experiment};
 
 /// How much of one type lay in another's clusters when some type was perturbed, and in the paired controls.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct InducedMerge {
     /// The method.
     pub method: usize,
@@ -105,6 +106,7 @@ fn paired_t(changes: &Array1<f64>) -> Option<LogP> {
 
 /// How steady one marker's best rank is over the runs of one arm.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MarkerStability {
     /// The gene's position.
     pub gene: usize,
@@ -129,8 +131,8 @@ pub(super) fn marker_stability(experiment: &Experiment) -> Vec<MarkerStability> 
         .collect();
     let mut rows = Vec::new();
     for (marker, &(gene, cell_type)) in experiment.markers.iter().enumerate() {
-        for (method, arm) in
-            (0..experiment.methods.len()).flat_map(|method| Arm::ALL.map(|arm| (method, arm)))
+        for (method, arm) in (0..experiment.methods.len())
+            .flat_map(|method| Arm::ALL.iter().map(move |&arm| (method, arm)))
         {
             let rank = |replicate, arm| {
                 f64::from(experiment.scores(replicate, arm, method).marker_ranks[marker])

@@ -5,7 +5,7 @@ use sc_core::{Labels, Seed};
 use sc_metrics::{Contingency, Weighting};
 
 use crate::measures::{leaders, merge_shares, score_structure};
-use crate::metadata::{cross_counts, mean};
+use crate::numbers::{cross_counts, mean};
 use crate::{Pipeline, Result, Scores};
 
 /// A merge is listed if it takes this share more of a type's cells than before the integration.
@@ -16,7 +16,8 @@ const PART_SHARE: f64 = 0.2;
 
 /// A type that an integration put in another's clusters.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Merge {
+#[non_exhaustive]
+pub struct TypeMerge {
     /// The type.
     pub cell_type: usize,
     /// The type that leads those clusters.
@@ -29,7 +30,8 @@ pub struct Merge {
 
 /// A type that lies in several clusters of its own.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Split {
+#[non_exhaustive]
+pub struct TypeSplit {
     /// The type.
     pub cell_type: usize,
     /// The clusters that it leads and that each hold a fifth of it.
@@ -40,6 +42,7 @@ pub struct Split {
 
 /// What one method at one strength did to the cells.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Assessment {
     /// The method's name.
     pub method: String,
@@ -56,9 +59,9 @@ pub struct Assessment {
     /// The same with each of its own clusters weighted equally.
     pub balanced_conservation: Vec<f64>,
     /// The types that it merged, the largest share first.
-    pub merges: Vec<Merge>,
+    pub merges: Vec<TypeMerge>,
     /// The types that it leaves in pieces.
-    pub splits: Vec<Split>,
+    pub splits: Vec<TypeSplit>,
 }
 
 impl Assessment {
@@ -130,16 +133,16 @@ impl Before<'_> {
         )
     }
 
-    fn merges(&self, clusters: &Labels) -> Vec<Merge> {
+    fn merges(&self, clusters: &Labels) -> Vec<TypeMerge> {
         let [before, after] =
             [self.clusters, clusters].map(|clusters| merge_shares(self.types, clusters));
-        let merge = |((cell_type, merged_into), &share): ((usize, usize), &f64)| Merge {
+        let merge = |((cell_type, merged_into), &share): ((usize, usize), &f64)| TypeMerge {
             cell_type,
             merged_into,
             share,
             share_before: before[[cell_type, merged_into]],
         };
-        let mut merges: Vec<Merge> = after
+        let mut merges: Vec<TypeMerge> = after
             .indexed_iter()
             .map(merge)
             .filter(|one| one.share - one.share_before >= MERGED_SHARE)
@@ -148,7 +151,7 @@ impl Before<'_> {
         merges
     }
 
-    fn splits(&self, clusters: &Labels) -> Vec<Split> {
+    fn splits(&self, clusters: &Labels) -> Vec<TypeSplit> {
         let counts = cross_counts(self.types, clusters);
         let leaders = leaders(&counts);
         let split = |(cell_type, cells): (usize, Vec<usize>)| {
@@ -159,7 +162,7 @@ impl Before<'_> {
             let parts: Vec<usize> = (0..leaders.len()).filter(is_part).collect();
             (parts.len() > 1).then(|| {
                 let table = cross_counts(&clusters.select(&cells), &self.batches.select(&cells));
-                Split {
+                TypeSplit {
                     cell_type,
                     by_batch: association(&table.select(ndarray::Axis(0), &parts)),
                     clusters: parts,

@@ -1,12 +1,13 @@
 //! How unevenly the types are spread over the batches.
 
+use std::fmt;
+
 use ndarray::{Array2, Axis};
 use sc_core::{Labels, LogP};
 use sc_stats::tail;
 
 use crate::Relative;
-use crate::integrator::unit_rows;
-use crate::metadata::cross_counts;
+use crate::numbers::{cross_counts, unit_rows};
 
 /// A type is uneven if its share of some batch is this many times that of another.
 const UNEVEN_RATIO: f64 = 3.0;
@@ -30,26 +31,34 @@ pub enum Risk {
 }
 
 impl Risk {
-    /// Its name in tables.
-    pub fn name(self) -> &'static str {
-        ["one_batch", "missing", "uneven", "unclear", "even"][self as usize]
-    }
-
     /// Whether the type is at risk.
     pub fn is_high(self) -> bool {
         self <= Self::Uneven
     }
 }
 
+impl fmt::Display for Risk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::OneBatch => "one_batch",
+            Self::Missing => "missing",
+            Self::Uneven => "uneven",
+            Self::Unclear => "unclear",
+            Self::Even => "even",
+        })
+    }
+}
+
 /// How one type is spread over the batches.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct TypeBalance {
     /// The number of batches that have it.
     pub n_batches: usize,
     /// Its least share of a batch.
-    pub least_share: f64,
+    pub min_share: f64,
     /// Its greatest.
-    pub greatest_share: f64,
+    pub max_share: f64,
     /// The chi-square test that all its shares are equal.
     pub log_p: LogP,
     /// The verdict.
@@ -60,6 +69,7 @@ pub struct TypeBalance {
 
 /// The types of each batch, and the imbalance in three numbers (Maan et al. 2024).
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Composition {
     /// Types × batches: the number of cells.
     pub counts: Array2<usize>,
@@ -82,25 +92,24 @@ impl Composition {
         let sizes = cells.sum_axis(Axis(0));
         let balance = |(own, &relative): (ndarray::ArrayView1<'_, f64>, _)| {
             let (shares, overall) = (&own / &sizes, own.sum() / sizes.sum());
-            let (least_share, greatest_share) = shares
-                .fold((1.0_f64, 0.0_f64), |(low, high), &x| {
-                    (low.min(x), high.max(x))
-                });
+            let (min_share, max_share) = shares.fold((1.0_f64, 0.0_f64), |(low, high), &x| {
+                (low.min(x), high.max(x))
+            });
             let statistic = ((shares - overall).pow2() * &sizes).sum()
                 / (overall * (1.0 - overall)).max(f64::MIN_POSITIVE);
             let log_p = tail::chi_square(statistic, (n_batches - 1) as f64);
             let n_batches = own.iter().filter(|&&count| count > 0.0).count();
             let risk = match n_batches {
                 1 => Risk::OneBatch,
-                _ if greatest_share < UNEVEN_RATIO * least_share => Risk::Even,
+                _ if max_share < UNEVEN_RATIO * min_share => Risk::Even,
                 _ if log_p.p() > ERROR_RATE / n_types as f64 => Risk::Unclear,
-                _ if least_share == 0.0 => Risk::Missing,
+                _ if min_share == 0.0 => Risk::Missing,
                 _ => Risk::Uneven,
             };
             TypeBalance {
                 n_batches,
-                least_share,
-                greatest_share,
+                min_share,
+                max_share,
                 log_p,
                 risk,
                 relative,

@@ -9,18 +9,21 @@ mod composition;
 mod populations;
 mod reference;
 
+use std::fmt;
+
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 use sc_core::{CellSource, Labels, Progress, Seed, Subset};
 
 use crate::error::check_positive;
 use crate::integrator::{check_names, integrate};
-use crate::metadata::{check_levels, pick};
+use crate::metadata::check_levels;
+use crate::numbers::pick;
 use crate::{
     Cells, Error, Integrator, Measure, Metadata, Pipeline, Result, Uncorrected, nearest_relatives,
 };
 use assess::Before;
-pub use assess::{Assessment, Merge, Split};
+pub use assess::{Assessment, TypeMerge, TypeSplit};
 pub use composition::{Composition, Risk, TypeBalance};
 pub use reference::Reference;
 
@@ -35,6 +38,17 @@ pub struct DiagnoseOptions<'a> {
     pub strengths: &'a [f64],
     /// The seed of the methods, the clusters and the votes.
     pub seed: Seed,
+}
+
+impl fmt::Debug for DiagnoseOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DiagnoseOptions")
+            .field("pipeline", &self.pipeline)
+            .field("reference", &self.reference)
+            .field("strengths", &self.strengths)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Default for DiagnoseOptions<'_> {
@@ -61,6 +75,7 @@ pub enum TypeSource {
 
 /// The imbalance of some batches, and what integrating them does.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Diagnosis {
     /// The positions of the cells that have a batch. All else is of these cells.
     pub cells: Vec<usize>,
@@ -130,6 +145,7 @@ pub fn diagnose(
     } = *options;
     metadata.check(source)?;
     check_names(methods)?;
+    pipeline.check()?;
     (options.strengths.iter()).try_for_each(|&strength| check_positive("strength", strength))?;
     let source = Subset::new(source, |cell| metadata.batches.code(cell).is_some());
     let cells = source.cells().to_vec();

@@ -4,6 +4,7 @@
 //! the label that their nearest reference cells vote for. No cell's label depends on any other query.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use ndarray::Axis;
 use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Seed, check_option};
@@ -20,6 +21,15 @@ pub struct Reference<'a> {
     pub genes: &'a [String],
     /// Each cell's type. Cells without one do not vote.
     pub types: &'a Labels,
+}
+
+impl fmt::Debug for Reference<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reference")
+            .field("n_cells", &self.source.n_cells())
+            .field("types", &self.types.levels())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Reference<'_> {

@@ -6,6 +6,7 @@
 mod plan;
 mod pool;
 
+use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -23,6 +24,8 @@ pub use pool::{Pool, RunCells};
 /// Keeps the scores of finished runs, so that an experiment can be resumed.
 pub trait RunStore: Sync {
     /// The scores of a method in a run, if they were saved for these same cells and options.
+    ///
+    /// Scores that do not fit the run's cells, types and markers are passed over, and the run is scored again.
     fn load(&self, run: Run, method: &dyn Integrator) -> Option<Scores>;
 
     /// Saves them. It is called from several threads.
@@ -43,6 +46,16 @@ pub struct ExperimentOptions<'a> {
     pub seed: Seed,
     /// Where finished runs are kept and looked for.
     pub store: Option<&'a dyn RunStore>,
+}
+
+impl fmt::Debug for ExperimentOptions<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExperimentOptions")
+            .field("pipeline", &self.pipeline)
+            .field("root", &self.root)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
 }
 
 /// The scores of every method in every run.
@@ -92,8 +105,9 @@ pub fn run_experiment(
     options: &ExperimentOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<Experiment> {
-    check_option(!methods.is_empty(), "number of methods", 0, "1 or more")?;
+    check_option(!methods.is_empty(), "number of methods", 0, "at least 1")?;
     check_names(methods)?;
+    options.pipeline.check()?;
     let pool = Pool::read(source, metadata, plan, progress)?;
     let root = find_root(pool.types, plan, options.root)?;
     let everything = pool.select(plan.pool.clone(), &options.pipeline)?;
@@ -106,7 +120,13 @@ pub fn run_experiment(
     drop(everything);
 
     let score_run = |run: Run| {
-        let stored = |&method: &&dyn Integrator| options.store?.load(run, method);
+        let n_cells = plan.cells(run).len();
+        let stored = |&method: &&dyn Integrator| {
+            let scores = options.store?.load(run, method)?;
+            scores
+                .fits(n_cells, pool.types.n_levels(), markers.len())
+                .then_some(scores)
+        };
         let mut scores: Vec<Option<Scores>> = methods.iter().map(stored).collect();
         if scores.iter().any(Option::is_none) {
             let seed = options.seed.named("runs").nth(run.replicate);

@@ -3,10 +3,12 @@
 //! A *replicate* is one draw of balanced batches and of a target: a type in some batches. Its three
 //! *runs*, one for each arm, differ only in the target's cells, so their scores are paired.
 
+use std::fmt;
+
 use rand::seq::{IndexedRandom, SliceRandom};
 use sc_core::{Labels, Seed, check_option};
 
-use crate::metadata::cross_counts;
+use crate::numbers::cross_counts;
 use crate::{Error, Result};
 
 /// Replicates draw from at most this many times the cells they need, which bounds the memory.
@@ -25,13 +27,18 @@ pub enum Arm {
 
 impl Arm {
     /// Every arm, in the order of a replicate's runs.
-    pub const ALL: [Self; 3] = [Self::Control, Self::Downsample, Self::Ablate];
+    pub const ALL: &'static [Self] = &[Self::Control, Self::Downsample, Self::Ablate];
     /// The arms that change something.
     pub const PERTURBED: [Self; 2] = [Self::Downsample, Self::Ablate];
+}
 
-    /// Its name in tables.
-    pub fn name(self) -> &'static str {
-        ["control", "downsample", "ablate"][self as usize]
+impl fmt::Display for Arm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Control => "control",
+            Self::Downsample => "downsample",
+            Self::Ablate => "ablate",
+        })
     }
 }
 
@@ -147,12 +154,12 @@ impl Plan {
             keep,
             "at least 0 and below 1",
         )?;
-        check_option(min_cells >= 2, "min_cells", min_cells, "2 or more")?;
+        check_option(min_cells >= 2, "min_cells", min_cells, "at least 2")?;
         let (used_batches, quotas) = balance(batches, types, options)?;
         let spares_one = (1..used_batches.len()).contains(&n_perturbed_batches);
         check_option(
             spares_one,
-            "perturbed batches",
+            "n_perturbed_batches",
             n_perturbed_batches,
             "at least 1, and fewer than the batches",
         )?;
@@ -224,7 +231,8 @@ impl Plan {
 
     /// Every run, in the order of their numbers.
     pub fn runs(&self) -> impl Iterator<Item = Run> + use<> {
-        (0..self.replicates.len()).flat_map(|replicate| Arm::ALL.map(|arm| Run { replicate, arm }))
+        (0..self.replicates.len())
+            .flat_map(|replicate| Arm::ALL.iter().map(move |&arm| Run { replicate, arm }))
     }
 
     /// The cells of one run, in increasing order.
@@ -334,7 +342,7 @@ fn balance(
         let poorest = used.iter().min_by_key(n_common).expect("there are batches");
         return Err(Error::Design(format!(
             "balancing needs two cell types with at least {} cells in every batch, and the data have {n_kept}; \
-             batch `{}` has the fewest such types ({}): leave it out, or lower the least number of cells",
+             batch `{}` has the fewest such types ({}): leave it out, or lower `min_cells`",
             options.min_cells,
             batches.levels()[*poorest],
             n_common(&poorest),

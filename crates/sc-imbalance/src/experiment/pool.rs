@@ -1,11 +1,14 @@
 //! The cells of an experiment, read once and held in memory.
 
+use std::fmt;
 use std::sync::OnceLock;
 
 use ndarray::Array2;
-use sc_core::{Block, CellSource, Extent, Labels, Progress, Scale, Seed, Silent, Subset};
+use sc_core::{
+    Block, CellSource, Extent, Labels, Progress, Scale, Seed, Silent, Subset, check_option,
+};
 
-use crate::metadata::pick;
+use crate::numbers::pick;
 use crate::{Cells, Error, Metadata, Pipeline, Plan, Result, Run};
 
 /// The cells that a [`Plan`] draws from, at 12 bytes for each value that is not zero.
@@ -16,7 +19,16 @@ pub struct Pool<'a> {
     matrix: Held,
 }
 
+impl fmt::Debug for Pool<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool")
+            .field("n_cells", &self.plan.pool.len())
+            .finish_non_exhaustive()
+    }
+}
+
 /// The cells of one run, ready to be integrated.
+#[non_exhaustive]
 pub struct RunCells<'a> {
     /// Cells × genes.
     pub source: Subset<'a>,
@@ -32,6 +44,14 @@ pub struct RunCells<'a> {
     pub types: Labels,
     /// Each cell's depth, if it is not its total count.
     pub depths: Option<Vec<f64>>,
+}
+
+impl fmt::Debug for RunCells<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RunCells")
+            .field("n_cells", &self.positions.len())
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Pool<'a> {
@@ -74,8 +94,16 @@ impl<'a> Pool<'a> {
     /// The cells of one run, with their principal components.
     ///
     /// # Errors
-    /// If an option is out of range, or no gene varies.
+    /// If the plan has no such run, an option is out of range, or no gene varies.
     pub fn prepare(&self, run: Run, pipeline: &Pipeline) -> Result<RunCells<'_>> {
+        pipeline.check()?;
+        let n_replicates = self.plan.replicates.len();
+        check_option(
+            run.replicate < n_replicates,
+            "replicate",
+            run.replicate,
+            format_args!("below the plan's {n_replicates}"),
+        )?;
         self.select(self.plan.cells(run), pipeline)
     }
 

@@ -18,7 +18,8 @@ use sc_cluster::KMeans;
 use sc_core::{Labels, Seed, check_option};
 
 use crate::error::check_positive;
-use crate::integrator::{batch_members, unit_rows};
+use crate::integrator::batch_members;
+use crate::numbers::unit_rows;
 use crate::{Cells, Integrator, Result};
 use part::Part;
 
@@ -81,19 +82,7 @@ impl Harmony {
         batches: &Labels,
         seed: Seed,
     ) -> Result<Array2<f64>> {
-        check_option(
-            (0.0..=1e3).contains(&self.theta),
-            "theta",
-            self.theta,
-            "from 0 to 1,000",
-        )?;
-        check_option(
-            (1e-4..=1e3).contains(&self.sigma),
-            "sigma",
-            self.sigma,
-            "from 0.0001 to 1,000",
-        )?;
-        check_positive("alpha", self.alpha)?;
+        self.check()?;
         let members = batch_members(components, batches)?;
         let mut corrected = components.to_owned();
         if members.len() < 2 {
@@ -120,6 +109,32 @@ impl Harmony {
             }
         }
         Ok(corrected)
+    }
+
+    fn check(&self) -> Result<()> {
+        check_option(
+            (0.0..=1e3).contains(&self.theta),
+            "theta",
+            self.theta,
+            "from 0 to 1,000",
+        )?;
+        check_option(
+            (1e-4..=1e3).contains(&self.sigma),
+            "sigma",
+            self.sigma,
+            "from 0.0001 to 1,000",
+        )?;
+        check_positive("alpha", self.alpha)?;
+        check_option(self.n_clusters != Some(0), "n_clusters", 0, "at least 1")?;
+        check_option(self.max_rounds >= 1, "max_rounds", 0, "at least 1")?;
+        check_option(self.n_passes >= 1, "n_passes", 0, "at least 1")?;
+        check_option(
+            !self.tolerance.is_nan(),
+            "tolerance",
+            self.tolerance,
+            "a number",
+        )?;
+        Ok(())
     }
 }
 
@@ -165,12 +180,12 @@ impl<'a> Fit<'a> {
         mut members: Vec<Vec<usize>>,
         seed: Seed,
     ) -> Result<Self> {
-        const MOST_STARTING_CELLS: usize = 10_000;
+        const MAX_STARTING_CELLS: usize = 10_000;
         const CELLS_PER_PART: usize = 256;
         let n_cells = components.nrows();
         let n_clusters = (options.n_clusters).unwrap_or(((n_cells + 15) / 30).clamp(2, 100));
         let mut generator = seed.named("order").generator();
-        let n_starting = n_cells.min(MOST_STARTING_CELLS.max(n_clusters));
+        let n_starting = n_cells.min(MAX_STARTING_CELLS.max(n_clusters));
         let starting = index::sample(&mut generator, n_cells, n_starting).into_vec();
         let start = KMeans {
             n_starts: 1,
@@ -241,13 +256,13 @@ impl<'a> Fit<'a> {
 
     fn remove_offsets(&mut self) {
         // A batch with less than this share of its cells in a cluster is not corrected by it.
-        const LEAST_SHARE: f64 = 1e-5;
+        const MIN_SHARE: f64 = 1e-5;
         let mut sums = self.weighted_sums();
         let expected = expected(&self.observed, &self.batch_sizes);
         for (cluster, mut center) in self.centers.outer_iter_mut().enumerate() {
             let observed = self.observed.column(cluster);
             let ridge = &expected.column(cluster) * self.options.alpha;
-            let is_present = |batch: usize| observed[batch] > LEAST_SHARE * self.batch_sizes[batch];
+            let is_present = |batch: usize| observed[batch] > MIN_SHARE * self.batch_sizes[batch];
             let present: Vec<usize> = (0..sums.len()).filter(|&batch| is_present(batch)).collect();
             let (mut sum, mut weight) = (Array1::zeros(center.len()), 0.0);
             for &batch in &present {

@@ -9,8 +9,8 @@ use sc_linalg::{matmul, matmul_into};
 const LANES: usize = 8;
 
 /// Kernels and penalties stay above e to these, so that no product of them is subnormal, which is slow.
-const LEAST_LOG_KERNEL: f32 = -40.0;
-const LEAST_LOG_PENALTY: f64 = -25.0;
+const MIN_LOG_KERNEL: f32 = -40.0;
+const MIN_LOG_PENALTY: f64 = -25.0;
 
 pub(super) struct Part {
     pub block: usize,
@@ -78,7 +78,7 @@ impl Part {
     /// Assigns the cells under the given logarithm of each cluster's penalty factor.
     pub fn assign(&mut self, log_penalties: ArrayView1<'_, f64>) {
         let most = log_penalties.fold(f64::NEG_INFINITY, |most, &x| most.max(x));
-        let logs = log_penalties.mapv(|x| (x - most).max(LEAST_LOG_PENALTY));
+        let logs = log_penalties.mapv(|x| (x - most).max(MIN_LOG_PENALTY));
         for (penalty, &log) in self.penalties.iter_mut().zip(&logs) {
             *penalty = (log as f32).exp();
         }
@@ -134,7 +134,7 @@ fn exponentiate(rows: &mut [f32], width: usize, rate: f32) -> f64 {
         }
         let largest = largest.into_iter().fold(-1.0, f32::max);
         for lanes in row.as_chunks_mut::<LANES>().0 {
-            *lanes = lanes.map(|cosine| exp((rate * (cosine - largest)).max(LEAST_LOG_KERNEL)));
+            *lanes = lanes.map(|cosine| exp((rate * (cosine - largest)).max(MIN_LOG_KERNEL)));
         }
         least_distances += f64::from(rate * (1.0 - largest));
     }

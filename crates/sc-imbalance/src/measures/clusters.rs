@@ -5,7 +5,7 @@ use sc_core::Labels;
 use sc_metrics::Contingency;
 
 use super::{Measure, Scores};
-use crate::metadata::cross_counts;
+use crate::numbers::cross_counts;
 
 pub(super) fn score(scores: &mut Scores, clusters: &Labels, types: &Labels, batches: &Labels) {
     use Measure::*;

@@ -9,7 +9,7 @@ use sc_stats::{BlockTest, Comparison, Design, Normalized, Wilcoxon};
 use crate::{Pipeline, Result, RunCells};
 
 const MARKERS_PER_TYPE: usize = 10;
-const LEAST_CELLS: usize = 5;
+const MIN_CELLS: usize = 5;
 
 /// The union over batches of each type's best genes, as pairs of a gene and its type.
 pub(crate) fn choose_markers(
@@ -17,12 +17,7 @@ pub(crate) fn choose_markers(
     genes: &[String],
     pipeline: &Pipeline,
 ) -> Result<Vec<(usize, usize)>> {
-    let normalized = Normalized::new(
-        &cells.source,
-        pipeline.normalization,
-        cells.depths.as_deref(),
-        &Silent,
-    )?;
+    let normalized = normalized(cells, pipeline)?;
     let mut markers = Vec::new();
     for members in cells
         .batches
@@ -34,7 +29,7 @@ pub(crate) fn choose_markers(
         let types = cells.types.select(members);
         let sizes = types.counts();
         for (one, statistics) in statistics(&batch.gene_slice(0..genes.len())?, &types)? {
-            if sizes[one] >= LEAST_CELLS {
+            if sizes[one] >= MIN_CELLS {
                 let is_eligible =
                     |&gene: &usize| statistics[gene] > 0.0 && !is_housekeeping(&genes[gene]);
                 let mut ranking: Vec<usize> = (0..genes.len()).filter(is_eligible).collect();
@@ -61,13 +56,17 @@ fn is_housekeeping(gene: &str) -> bool {
         .any(|start| gene.starts_with(start))
 }
 
-pub(super) fn log_values(cells: &RunCells<'_>, pipeline: &Pipeline) -> Result<Block> {
-    let normalized = Normalized::new(
+fn normalized<'a>(cells: &'a RunCells<'_>, pipeline: &Pipeline) -> Result<Normalized<'a>> {
+    Ok(Normalized::new(
         &cells.source,
         pipeline.normalization,
         cells.depths.as_deref(),
         &Silent,
-    )?;
+    )?)
+}
+
+pub(super) fn log_values(cells: &RunCells<'_>, pipeline: &Pipeline) -> Result<Block> {
+    let normalized = normalized(cells, pipeline)?;
     Ok(normalized.gene_slice(0..normalized.n_genes())?)
 }
 

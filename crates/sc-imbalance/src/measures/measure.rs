@@ -1,8 +1,10 @@
 //! What is measured in a run, and the values found.
 
+use std::fmt;
+
 use ndarray::{Array2, s};
 
-use crate::metadata::{known, mean};
+use crate::numbers::{known, mean};
 
 macro_rules! measures {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -15,13 +17,14 @@ macro_rules! measures {
 
         impl Measure {
             /// Every measure.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+        }
 
-            /// Its name in tables.
-            pub fn name(self) -> &'static str {
-                match self {
+        impl fmt::Display for Measure {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self {
                     $(Self::$variant => $name,)*
-                }
+                })
             }
         }
     };
@@ -126,6 +129,18 @@ impl Scores {
             marker_ranks: Vec::new(),
             clusters: Vec::new(),
         }
+    }
+
+    /// Whether they could be those of a run of this size.
+    pub(crate) fn fits(&self, n_cells: usize, n_types: usize, n_markers: usize) -> bool {
+        let is_merge = |&(from, into, share): &(usize, usize, f64)| {
+            from.max(into) < n_types && share.is_finite()
+        };
+        self.values.dim() == (Measure::ALL.len(), n_types + 1)
+            && self.values.iter().flatten().all(|x| x.is_finite())
+            && self.merges.iter().all(is_merge)
+            && self.marker_ranks.len() == n_markers
+            && self.clusters.len() == n_cells
     }
 
     pub(crate) fn set(&mut self, measure: Measure, value: impl Into<Option<f64>>) {

@@ -1,7 +1,6 @@
 //! From an embedding to its [`Scores`].
 
 mod clusters;
-mod correlation;
 mod markers;
 mod measure;
 mod votes;
@@ -9,12 +8,11 @@ mod votes;
 use ndarray::ArrayView2;
 use sc_cluster::Graph;
 use sc_core::{Block, Labels, Seed};
-use sc_metrics::{MixingOptions, batch_mixing};
+use sc_metrics::{MixingOptions, batch_mixing, kendall};
 
-use crate::metadata::mean;
+use crate::numbers::{mean, sums_of_products};
 use crate::{Pipeline, Result, RunCells, diffusion_pseudotime};
 pub(crate) use clusters::{leaders, merge_shares};
-pub use correlation::kendall;
 pub(crate) use markers::choose_markers;
 pub use measure::{Measure, Scores};
 pub(crate) use votes::transfer;
@@ -94,7 +92,8 @@ impl<'a> Scorer<'a> {
             Measure::PseudotimeSpearman,
             sc_metrics::spearman(pairs.iter().copied()),
         );
-        scores.set(Measure::PseudotimePearson, correlation::pearson(&pairs));
+        let [xx, xy, yy] = sums_of_products(pairs.iter().copied());
+        scores.set(Measure::PseudotimePearson, xy / (xx * yy).sqrt());
         scores.set(Measure::PseudotimeKendall, kendall(pairs));
 
         let ranks = markers::best_ranks(&self.expression, &clusters, self.markers)?;

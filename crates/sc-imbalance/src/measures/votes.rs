@@ -6,7 +6,7 @@ use sc_core::{Labels, Seed, Silent};
 use sc_metrics::{Classification, vote};
 
 use super::{Measure, Scores};
-use crate::metadata::{cross_counts, pick};
+use crate::numbers::{cross_counts, pick};
 use crate::{Pipeline, Result};
 
 const VOTER_SHARE: f64 = 0.3;

@@ -1,8 +1,9 @@
 use ndarray::{Array2, s};
 use sc_core::{Labels, Seed, Silent};
 use sc_imbalance::{
-    Arm, Cells, Experiment, Harmony, Integrator, Measure, MutualNeighbors, Plan, PlanOptions,
-    Predictor, Result, Scope, Uncorrected, analyze, run_experiment,
+    Arm, Cells, Experiment, ExperimentOptions, Harmony, Integrator, Measure, MutualNeighbors,
+    Pipeline, Plan, PlanOptions, Pool, Predictor, Result, Run, RunStore, Scope, Scores,
+    Uncorrected, analyze, run_experiment,
 };
 
 use crate::{Data, on_threads};
@@ -197,4 +198,62 @@ fn a_faulty_method_is_named_with_its_run() {
         "method `short`, run 2: rows of the embedding: found 61, expected 62"
     );
     assert!(message(&[&Uncorrected, &Uncorrected]).contains("two methods are called `none`"));
+}
+
+#[test]
+fn stored_scores_are_used_only_if_they_fit_their_run() {
+    struct Edited<'a>(&'a Experiment, fn(&mut Scores));
+    impl RunStore for Edited<'_> {
+        fn load(&self, run: Run, _: &dyn Integrator) -> Option<Scores> {
+            let mut scores = self.0.scores(run.replicate, run.arm, 0).clone();
+            self.1(&mut scores);
+            Some(scores)
+        }
+        fn save(&self, _: Run, _: &dyn Integrator, _: &Scores) -> Result<()> {
+            Ok(())
+        }
+    }
+    let data = Data::new(Array2::from_elem((2, 2), 20), &[]);
+    let fresh = experiment(&data, 1, &[&Uncorrected]).unwrap();
+    let resume = |edit: fn(&mut Scores)| {
+        let options = ExperimentOptions {
+            store: Some(&Edited(&fresh, edit)),
+            ..Default::default()
+        };
+        run_experiment(
+            &data.source,
+            &data.metadata(),
+            &fresh.plan,
+            &[&Uncorrected],
+            &options,
+            &Silent,
+        )
+        .unwrap()
+    };
+    assert!(resume(|scores| scores.values[[0, 0]] = Some(99.0)) != fresh);
+    assert!(resume(|scores| scores.values[[0, 0]] = Some(f64::NAN)) == fresh);
+    assert!(resume(|scores| scores.values = Array2::from_elem((1, 1), None)) == fresh);
+    assert!(resume(|scores| scores.merges.push((0, 2, 0.5))) == fresh);
+    assert!(resume(|scores| scores.marker_ranks.clear()) == fresh);
+    assert!(resume(|scores| scores.clusters.clear()) == fresh);
+}
+
+#[test]
+fn a_pool_refuses_a_run_or_a_pipeline_that_cannot_be() {
+    let data = Data::new(Array2::from_elem((2, 2), 20), &[]);
+    let plan = Plan::draw(&data.batches, &data.types, &PlanOptions::default()).unwrap();
+    let pool = Pool::read(&data.source, &data.metadata(), &plan, &Silent).unwrap();
+    let refusal = |replicate, resolution| {
+        let run = Run {
+            replicate,
+            arm: Arm::Control,
+        };
+        let pipeline = Pipeline {
+            resolution,
+            ..Default::default()
+        };
+        pool.prepare(run, &pipeline).unwrap_err().to_string()
+    };
+    assert!(refusal(50, 1.0).starts_with("`replicate` is 50"));
+    assert!(refusal(0, 0.0).starts_with("`resolution` is 0"));
 }

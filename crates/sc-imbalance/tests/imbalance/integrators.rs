@@ -174,3 +174,35 @@ fn odd_batches_give_finite_cells_or_an_error() {
     cells[[5, 2]] = f64::NAN;
     assert!(message(&cells, &lone).contains("NaN at row 5, column 2"));
 }
+
+#[test]
+fn options_that_would_correct_nothing_are_refused() {
+    let (cells, batches, _) = shifted(40);
+    let harmony = |method: Harmony| method.correct(cells.view(), &batches, Seed(0));
+    let mnn = MutualNeighbors {
+        n_passes: 0,
+        ..Default::default()
+    };
+    for (result, name) in [
+        (
+            harmony(Harmony {
+                max_rounds: 0,
+                ..Default::default()
+            }),
+            "max_rounds",
+        ),
+        (
+            harmony(Harmony {
+                n_passes: 0,
+                ..Default::default()
+            }),
+            "n_passes",
+        ),
+        (mnn.correct(cells.view(), &batches, Seed(0)), "n_passes"),
+    ] {
+        assert_eq!(
+            result.unwrap_err().to_string(),
+            format!("`{name}` is 0; it must be at least 1")
+        );
+    }
+}

@@ -2,7 +2,8 @@ use ndarray::Array3;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use sc_core::Seed;
-use sc_imbalance::{kendall, repeated_measures_anova, signed_rank};
+use sc_imbalance::{repeated_measures_anova, signed_rank};
+use sc_metrics::kendall;
 
 #[track_caller]
 fn assert_matches_r(name: &str, value: f64) {

@@ -15,11 +15,11 @@ const HEADING: &str = "Hierarchical clustering";
 #[derive(clap::Args)]
 pub struct TreeArgs {
     /// Distance between cells
-    #[arg(long, default_value_t, value_parser = args::one_of(&Distance::ALL), help_heading = HEADING)]
+    #[arg(long, default_value_t, value_parser = args::one_of(Distance::ALL), help_heading = HEADING)]
     distance: Distance,
 
     /// How clusters are merged; diana splits them instead
-    #[arg(long, default_value_t, value_parser = args::one_of(&Linkage::ALL), help_heading = HEADING)]
+    #[arg(long, default_value_t, value_parser = args::one_of(Linkage::ALL), help_heading = HEADING)]
     linkage: Linkage,
 
     /// Cut the tree at this height, and not into a number of clusters

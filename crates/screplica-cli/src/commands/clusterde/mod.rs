@@ -33,12 +33,8 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         ..options
     };
 
-    let alone = |split| ClusterTests {
-        splits: vec![split],
-        merges: Vec::new(),
-    };
     let tests = match (&groups, &args.pair[..]) {
-        (Some(groups), [a, b]) => alone(test_pair(
+        (Some(groups), [a, b]) => ClusterTests::from(test_pair(
             &dataset,
             groups,
             [a, b],
@@ -46,7 +42,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
             run.progress(),
         )?),
         (Some(groups), _) => test_clusters(&dataset, groups, &options, run.progress())?,
-        (None, _) => alone(test_population(&dataset, &options, run.progress())?),
+        (None, _) => ClusterTests::from(test_population(&dataset, &options, run.progress())?),
     };
 
     tables::write(&mut run, &tests.splits, dataset.genes(), options.fdr)?;

@@ -53,7 +53,7 @@ fn of_split(report: &mut Report, split: &Split, genes: &[String], fdr: f64) {
         "The valley is the lowest density between the groups, as a share of the lower peak beside it: 1 is no dip, 0 a clean gap.",
     );
 
-    let (markers, naive) = (split.markers(fdr), split.naive_markers(fdr));
+    let (markers, naive) = (split.discoveries(fdr), split.naive_discoveries(fdr));
     report.section("Markers").figure(
         [contrasts(split, &markers), against_null(split, &markers, &naive, genes), counts(naive.len(), markers.len())],
         "A gene's score is −log10 p, and its contrast is that less its score in a null. Genes that owe their \

@@ -1,8 +1,6 @@
 //! What `clusterde` found, in words.
 
-use screplica::clusterde::{
-    ClusterDeOptions, ClusterTests, FEWEST_CELLS, NullSplit, Split, Support,
-};
+use screplica::clusterde::{ClusterDeOptions, ClusterTests, MIN_CELLS, NullSplit, Split, Support};
 use screplica::{CellSource, Dataset, Labels};
 
 use super::Args;
@@ -24,10 +22,12 @@ pub fn describe(
         let sentence = conclusion(split, fdr);
         run.finding(match args.group {
             Some(_) => sentence,
-            None if split.evidence.is_none() => format!("There are too few cells to tell: no split with {FEWEST_CELLS} on each side was found."),
+            None if split.evidence.is_none() => format!(
+                "There are too few cells to tell: no split with {MIN_CELLS} on each side was found."
+            ),
             None => format!("The cells were split in two, as 0 and 1. {sentence}"),
         });
-        let markers = split.markers(fdr);
+        let markers = split.discoveries(fdr);
         if !markers.is_empty() {
             let names = markers.iter().map(|&gene| &dataset.genes()[gene]);
             run.finding(format!(
@@ -99,7 +99,7 @@ pub fn conclusion(split: &Split, fdr: f64) -> String {
     );
     let Some(evidence) = &split.evidence else {
         return format!(
-            "There are too few cells to tell whether {pair} are distinct: each needs at least {FEWEST_CELLS}."
+            "There are too few cells to tell whether {pair} are distinct: each needs at least {MIN_CELLS}."
         );
     };
     let figures = evidence.split_test.as_ref().map_or(String::new(), |test| {
@@ -117,8 +117,8 @@ pub fn conclusion(split: &Split, fdr: f64) -> String {
     };
     format!(
         "{verdict} At FDR {fdr}, the test alone would report {}; the nulls leave {}.",
-        text::plural(split.naive_markers(fdr).len(), "gene"),
-        text::count(split.markers(fdr).len())
+        text::plural(split.naive_discoveries(fdr).len(), "gene"),
+        text::count(split.discoveries(fdr).len())
     )
 }
 
@@ -150,8 +150,8 @@ pub fn listing(splits: &[Split], fdr: f64) -> Listing {
             &split.versus,
             &split.sizes().map(text::count).join(" + "),
             &valley.map_or("NA".into(), |height| format!("{height:.2}")),
-            &text::count(split.naive_markers(fdr).len()),
-            &text::count(split.markers(fdr).len()),
+            &text::count(split.naive_discoveries(fdr).len()),
+            &text::count(split.discoveries(fdr).len()),
             in_words(split.support),
         ]);
     }

@@ -31,8 +31,8 @@ pub fn write(run: &mut Run, splits: &[Split], genes: &[String], fdr: f64) -> Res
                 &test.map(|test| test.power),
                 &n_group,
                 &n_versus,
-                &split.markers(fdr).len(),
-                &split.naive_markers(fdr).len(),
+                &split.discoveries(fdr).len(),
+                &split.naive_discoveries(fdr).len(),
             ]);
         }
     })?;

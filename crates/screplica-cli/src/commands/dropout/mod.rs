@@ -29,7 +29,7 @@ pub struct Args {
     group: String,
 
     /// Lose molecules (thinning), or zero whole counts, at random or low expression first
-    #[arg(long, value_name = "HOW", default_value_t, value_parser = args::one_of(&Mechanism::ALL))]
+    #[arg(long, value_name = "HOW", default_value_t, value_parser = args::one_of(Mechanism::ALL))]
     mechanism: Mechanism,
 
     /// Shares to remove, separated by commas; 0 is always added
@@ -43,17 +43,17 @@ pub struct Args {
 
     /// Correlations between cells to try
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_values_t = Correlation::ALL, hide_default_value = true)]
-    #[arg(value_parser = args::one_of(&Correlation::ALL), help_heading = "Grid (all by default)")]
+    #[arg(value_parser = args::one_of(Correlation::ALL), help_heading = "Grid (all by default)")]
     correlation: Vec<Correlation>,
 
     /// Distances between the rows of the correlation matrix to try
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_values_t = Distance::ALL, hide_default_value = true)]
-    #[arg(value_parser = args::one_of(&Distance::ALL), help_heading = "Grid (all by default)")]
+    #[arg(value_parser = args::one_of(Distance::ALL), help_heading = "Grid (all by default)")]
     distance: Vec<Distance>,
 
     /// Linkages to try; diana is divisive
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_values_t = Linkage::ALL, hide_default_value = true)]
-    #[arg(value_parser = args::one_of(&Linkage::ALL), help_heading = "Grid (all by default)")]
+    #[arg(value_parser = args::one_of(Linkage::ALL), help_heading = "Grid (all by default)")]
     linkage: Vec<Linkage>,
 
     /// Subsample to this many cells, the largest groups first; time grows with its cube

@@ -72,6 +72,7 @@ pub fn describe(run: &mut Run, args: &Args, experiment: &Experiment) {
         Mechanism::Thinning => "of molecules lost",
         Mechanism::Random => "of counts zeroed at random",
         Mechanism::Expression => "of counts zeroed, low ones first",
+        _ => "of counts removed",
     };
     let highest = text::percent(*experiment.rates.last().expect("0 is among the rates"));
     let (rates, replicates) = (

@@ -53,7 +53,11 @@ pub fn shares(influence: Option<Influence>) -> Vec<(String, Option<f64>)> {
             .find(|of| of.0 == factor)
             .map(|of| of.1)
     };
-    let mut shares = Vec::from(Factor::ALL.map(|factor| (factor.to_string(), alone(factor))));
+    let mut shares = Vec::from_iter(
+        Factor::ALL
+            .iter()
+            .map(|&factor| (factor.to_string(), alone(factor))),
+    );
     shares.push(("interactions".into(), influence.map(|of| of.interactions)));
     shares.push(("replicates".into(), influence.map(|of| of.replicates)));
     shares

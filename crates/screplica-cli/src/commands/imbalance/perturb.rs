@@ -105,7 +105,7 @@ pub fn write_perturbations(run: &mut Run, input: &Input, plan: &Plan) -> Result<
             let (batch, cell_type) = target(input, plan, one);
             table.row(&[
                 &one.number(),
-                &one.arm.name(),
+                &one.arm.to_string(),
                 &batch,
                 &cell_type,
                 &(one.replicate + 1),

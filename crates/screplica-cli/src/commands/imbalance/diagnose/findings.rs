@@ -98,8 +98,8 @@ impl Results<'_> {
             )),
             Risk::Uneven => Some(format!(
                 "{name} ({} of one batch, {} of another)",
-                percent(one.least_share),
-                percent(one.greatest_share)
+                percent(one.min_share),
+                percent(one.max_share)
             )),
             Risk::Unclear | Risk::Even => None,
         };
@@ -148,7 +148,8 @@ impl Results<'_> {
             score(one.mean_conservation())
         );
         let is_old = |merge: &_| {
-            let pair = |merge: &screplica::imbalance::Merge| (merge.cell_type, merge.merged_into);
+            let pair =
+                |merge: &screplica::imbalance::TypeMerge| (merge.cell_type, merge.merged_into);
             none.merges.iter().any(|old| pair(old) == pair(merge))
         };
         words += &match one.merges.iter().filter(|merge| is_old(merge)).count() {

@@ -81,10 +81,10 @@ impl Results<'_> {
             let distance = score(one.relative.map(|relative| relative.distance));
             listing.row([
                 name,
-                &one.risk.name().replace('_', " "),
+                &one.risk.to_string().replace('_', " "),
                 &one.n_batches.to_string(),
-                &percent(one.least_share),
-                &percent(one.greatest_share),
+                &percent(one.min_share),
+                &percent(one.max_share),
                 relative,
                 &distance,
             ]);

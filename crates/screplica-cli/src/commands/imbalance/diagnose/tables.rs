@@ -26,8 +26,8 @@ impl Results<'_> {
             "cell_type",
             "cells",
             "batches",
-            "least_share",
-            "greatest_share",
+            "min_share",
+            "max_share",
             "p_value",
             "risk",
             "at_risk",
@@ -48,10 +48,10 @@ impl Results<'_> {
                     name,
                     &counts.sum(),
                     &one.n_batches,
-                    &one.least_share,
-                    &one.greatest_share,
+                    &one.min_share,
+                    &one.max_share,
                     &one.log_p,
-                    &one.risk.name(),
+                    &one.risk.to_string(),
                     &one.risk.is_high(),
                     &relative,
                     &distance,
@@ -86,11 +86,15 @@ impl Results<'_> {
                         ]);
                     };
                     for &measure in Measure::ALL.iter().filter(|measure| measure.is_diagnosed()) {
-                        row(measure.name(), "all", one.scores.get(measure, None));
+                        row(&measure.to_string(), "all", one.scores.get(measure, None));
                         for (code, name) in
                             types.iter().enumerate().filter(|_| measure.is_by_type())
                         {
-                            row(measure.name(), name, one.scores.get(measure, Some(code)));
+                            row(
+                                &measure.to_string(),
+                                name,
+                                one.scores.get(measure, Some(code)),
+                            );
                         }
                     }
                     for (measure, values) in [

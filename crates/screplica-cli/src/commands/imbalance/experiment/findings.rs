@@ -13,7 +13,7 @@ const FEW_RUNS: usize = 10;
 impl Results<'_> {
     pub(super) fn state_findings(&self, run: &mut Run) {
         run.finding(self.losses());
-        for predictor in Predictor::ALL {
+        for &predictor in Predictor::ALL {
             self.relation(predictor)
                 .into_iter()
                 .for_each(|sentence| run.finding(sentence));

@@ -51,7 +51,7 @@ const OTHER_MEASURES: [(Measure, Scope, &str); 9] = [
 
 fn arm_series(arm: Arm) -> Series {
     Series::new(
-        arm.name(),
+        arm,
         [Color::CONTROL, Color::nth(4), Color::CASE][arm as usize],
     )
 }
@@ -88,7 +88,9 @@ impl Results<'_> {
 
         report.section("Relatedness and support");
         report.figure(
-            Predictor::ALL.map(|predictor| self.against(predictor)),
+            Predictor::ALL
+                .iter()
+                .map(|&predictor| self.against(predictor)),
             "Each point is one type under one method.",
         );
         report.add(self.relations());
@@ -138,7 +140,7 @@ impl Results<'_> {
         let mut chart = Chart::new(title, Axis::categories(&self.experiment.methods), y);
         for (method, arm) in self
             .methods()
-            .flat_map(|method| Arm::ALL.map(|arm| (method, arm)))
+            .flat_map(|method| Arm::ALL.iter().map(move |&arm| (method, arm)))
         {
             let position = method as f64 + 0.26 * (arm as usize as f64 - 1.0);
             chart = chart.box_plot(arm_series(arm), position, 0.22, values(method, arm));
@@ -147,7 +149,7 @@ impl Results<'_> {
     }
 
     fn by_arm(&self, measure: Measure, scope: Scope, title: &str) -> Chart {
-        self.boxes(title, Axis::linear(measure.name()), |method, arm| {
+        self.boxes(title, Axis::linear(measure), |method, arm| {
             let replicates = 0..self.experiment.plan.replicates.len();
             replicates
                 .filter_map(|at| self.experiment.value(at, arm, method, measure, scope))
@@ -228,7 +230,7 @@ impl Results<'_> {
             "Spearman, by type",
             "p, by type",
         ]);
-        for predictor in Predictor::ALL {
+        for &predictor in Predictor::ALL {
             for row in self
                 .analysis
                 .relations
@@ -240,7 +242,7 @@ impl Results<'_> {
                     .map_or("mean of all", |method| &self.experiment.methods[method]);
                 let types_p = row.log_p_types.map_or("NA".into(), text::p_value);
                 listing.row([
-                    predictor.name(),
+                    predictor.to_string().as_str(),
                     method,
                     &signed(Some(row.slope)),
                     &text::p_value(row.log_p),
@@ -273,11 +275,7 @@ impl Results<'_> {
             let of_all = |count| format!("{count} of {}", merge.n_replicates);
             listing.row([
                 &experiment.methods[merge.method],
-                &format!(
-                    "{} {}",
-                    merge.arm.name(),
-                    experiment.types[merge.perturbed_type]
-                ),
+                &format!("{} {}", merge.arm, experiment.types[merge.perturbed_type]),
                 &experiment.types[merge.cell_type],
                 &experiment.types[merge.merged_into],
                 &percent(merge.share),
@@ -297,8 +295,8 @@ impl Results<'_> {
         for row in self.analysis.tests.iter().filter(|row| row.arm.is_none()) {
             if let Some(log_q) = row.log_q.filter(|log_q| log_q.p() < self.fdr) {
                 listing.row([
-                    row.measure.name(),
-                    row.scope.name(),
+                    row.measure.to_string().as_str(),
+                    &row.scope.to_string(),
                     &self.experiment.methods[row.method],
                     &score(row.control),
                     &signed(row.change),

@@ -50,11 +50,11 @@ impl Results<'_> {
                                 .get(measure, *code);
                             table.row(&[
                                 &one.number(),
-                                &one.arm.name(),
+                                &one.arm.to_string(),
                                 &batch,
                                 &cell_type,
                                 name,
-                                &measure.name(),
+                                &measure.to_string(),
                                 scope,
                                 &value,
                                 &(one.replicate + 1),
@@ -85,8 +85,8 @@ impl Results<'_> {
                 let quota = experiment.plan.quotas[one];
                 let relative =
                     experiment.relatives[one].map(|relative| &experiment.types[relative.cell_type]);
-                let [distance, support] =
-                    Predictor::ALL.map(|predictor| predictor.of(experiment, one));
+                let [distance, support] = [Predictor::Distance, Predictor::Support]
+                    .map(|predictor| predictor.of(experiment, one));
                 let status = if quota > 0 { "ok" } else { "too_rare" };
                 table.row(&[
                     name,
@@ -120,10 +120,10 @@ impl Results<'_> {
         run.table("tests.tsv", &columns, |table| {
             for row in &analysis.tests {
                 let (z, log_p) = row.test.map(|test| (test.z, test.log_p)).unzip();
-                let arm = row.arm.map_or("both", |arm| arm.name());
+                let arm = row.arm.map_or("both".into(), |arm| arm.to_string());
                 table.row(&[
-                    &row.measure.name(),
-                    &row.scope.name(),
+                    &row.measure.to_string(),
+                    &row.scope.to_string(),
                     &methods[row.method],
                     &arm,
                     &row.n_replicates,
@@ -143,8 +143,8 @@ impl Results<'_> {
             for row in &analysis.anova {
                 let term = row.term;
                 table.row(&[
-                    &row.measure.name(),
-                    &row.scope.name(),
+                    &row.measure.to_string(),
+                    &row.scope.to_string(),
                     &term.term,
                     &term.numerator,
                     &term.denominator,
@@ -170,9 +170,9 @@ impl Results<'_> {
             for row in &analysis.relations {
                 let method = row.method.map_or("all", |method| &methods[method]);
                 table.row(&[
-                    &row.measure.name(),
+                    &row.measure.to_string(),
                     &method,
-                    &row.predictor.name(),
+                    &row.predictor.to_string(),
                     &row.n_replicates,
                     &row.slope,
                     &row.f,
@@ -205,7 +205,7 @@ impl Results<'_> {
             for row in &self.analysis.merges {
                 table.row(&[
                     &methods[row.method],
-                    &row.arm.name(),
+                    &row.arm.to_string(),
                     &types[row.perturbed_type],
                     &types[row.cell_type],
                     &types[row.merged_into],
@@ -235,7 +235,7 @@ impl Results<'_> {
                     &self.input.dataset.genes()[row.gene],
                     &types[row.cell_type],
                     &methods[row.method],
-                    &row.arm.name(),
+                    &row.arm.to_string(),
                     &row.mean_rank,
                     &row.deviation,
                     &mover,

@@ -1,23 +1,9 @@
-//! Pearson's and Kendall's correlations.
-
-use crate::metadata::{known, mean};
-
-pub(super) fn pearson(pairs: &[(f64, f64)]) -> Option<f64> {
-    let center = (
-        mean(pairs.iter().map(|pair| pair.0)),
-        mean(pairs.iter().map(|pair| pair.1)),
-    );
-    let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
-    for (x, y) in pairs.iter().map(|(x, y)| (x - center.0, y - center.1)) {
-        (xx, xy, yy) = (xx + x * x, xy + x * y, yy + y * y);
-    }
-    known(xy / (xx * yy).sqrt())
-}
+//! Kendall's rank correlation.
 
 /// Kendall's τ-b of the pairs that hold no NaN, unless a side never varies, in O(n log n) (Knight 1966).
 ///
 /// ```
-/// assert_eq!(sc_imbalance::kendall([(1.0, 1.0), (2.0, 3.0), (3.0, 2.0)]), Some(1.0 / 3.0));
+/// assert_eq!(sc_metrics::kendall([(1.0, 1.0), (2.0, 3.0), (3.0, 2.0)]), Some(1.0 / 3.0));
 /// ```
 pub fn kendall(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
     let mut pairs: Vec<(f64, f64)> = pairs
@@ -41,10 +27,8 @@ pub fn kendall(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
         .map(|tie| n_pairs(tie.len()))
         .sum();
     let all = n_pairs(pairs.len());
-    known(
-        (all - tied_x - tied_y + tied_both - 2.0 * discordant)
-            / ((all - tied_x) * (all - tied_y)).sqrt(),
-    )
+    let scale = ((all - tied_x) * (all - tied_y)).sqrt();
+    (scale > 0.0).then(|| (all - tied_x - tied_y + tied_both - 2.0 * discordant) / scale)
 }
 
 fn sort_counting_inversions(values: &mut [f64]) -> u64 {
