@@ -59,7 +59,10 @@ impl Method for Peer<'_> {
             line(design.iter().flatten()),
             line(counts.iter())
         );
-        let answer = self.1.ask(&request).map_err(screplica::Error::other)?;
+        let answer = self
+            .1
+            .ask(&request)
+            .map_err(screplica::core::Error::other)?;
         let numbers: Vec<Option<f64>> = answer
             .split_whitespace()
             .map(|word| word.parse().ok())

@@ -58,7 +58,7 @@ fn main() -> Outcome<()> {
         .iter()
         .find(|&name| names().all(|known| known != name))
     {
-        return Err(screplica::Error::unknown("method", name, names()).into());
+        return Err(screplica::core::Error::unknown("method", name, names()).into());
     }
     methods.retain(|method| args.methods.iter().any(|name| name == method.name()));
 

@@ -24,6 +24,11 @@ pub(crate) trait Array: Send + Sync {
         Ok(())
     }
 
+    /// The numbers of absent chunks and of all chunks, if any is absent.
+    fn count_absent(&self) -> Option<(u64, u64)> {
+        None
+    }
+
     /// A stretch of an array that has one axis.
     fn read_span(&self, span: Range<usize>) -> Attempt<Numbers> {
         self.read(std::slice::from_ref(&span))

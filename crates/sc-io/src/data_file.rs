@@ -10,7 +10,7 @@ use sc_core::{Annotations, Scale};
 use crate::error::Problem;
 use crate::format::{self, Format, Matrix};
 use crate::matrix::{FileMatrix, Part};
-use crate::{Error, Result, SkippedColumn, combine, tenx};
+use crate::{AbsentChunks, Error, Result, SkippedColumn, combine, tenx};
 
 /// What some formats leave open. The others ignore it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +32,7 @@ pub enum Rows {
 
 /// One of the inputs of a [`DataFile`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Sample {
     /// Its file or folder.
     pub path: PathBuf,
@@ -141,6 +142,14 @@ impl DataFile {
         &self.skipped_columns
     }
 
+    /// The arrays of Zarr stores that lack chunks, among all matrices and the cells' columns and embeddings.
+    pub fn absent_chunks(&self) -> Vec<AbsentChunks> {
+        let inputs = self.formats.iter().zip(&self.samples);
+        inputs
+            .flat_map(|(format, sample)| format.absent_chunks(&sample.path))
+            .collect()
+    }
+
     /// Those that every input has of `X`, `layers/NAME` for each layer, and `raw`, in that order.
     pub fn matrix_names(&self) -> &[String] {
         &self.matrix_names
@@ -223,5 +232,14 @@ impl DataFile {
             .find(|&known| known == name)
             .or_else(|| names().find(|&known| bare(known) == name))
             .ok_or_else(|| sc_core::Error::unknown("matrix", name, names().map(bare)).into())
+    }
+}
+
+impl std::fmt::Debug for DataFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DataFile")
+            .field("samples", &self.samples)
+            .field("matrix_names", &self.matrix_names)
+            .finish_non_exhaustive()
     }
 }

@@ -12,7 +12,7 @@ use crate::frame::Frame;
 use crate::matrix::{Blocks, LeftOutFeatures};
 use crate::text::Text;
 use crate::tree::Dataset;
-use crate::{ReadOptions, anndata, archive, delimited, hdf5, loom, tenx};
+use crate::{AbsentChunks, ReadOptions, anndata, archive, delimited, hdf5, loom, tenx};
 
 /// A file's cells, and the way to its matrices.
 pub(crate) type Opened = (Frame, Box<dyn Format>);
@@ -23,6 +23,11 @@ pub(crate) trait Format: Send + Sync {
 
     /// Fails unless the matrix has `n_cells` cells.
     fn matrix(&self, name: &str, n_cells: usize) -> Attempt<Matrix>;
+
+    /// The arrays of matrices, cells' columns and embeddings that lack chunks, in the file at `path`.
+    fn absent_chunks(&self, _path: &Path) -> Vec<AbsentChunks> {
+        Vec::new()
+    }
 
     /// The array of that name that has a row for each cell.
     fn cell_embedding(&self, name: &str) -> Attempt<Box<dyn Dataset>> {

@@ -9,6 +9,7 @@ use crate::tree::{Dataset, Element};
 
 /// A column of the cells' table that is of an unsupported kind, or damaged.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SkippedColumn {
     /// Its name.
     pub name: String,

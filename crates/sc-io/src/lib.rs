@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod absent;
 mod anndata;
 mod archive;
 mod array;
@@ -39,13 +40,17 @@ mod table;
 mod tenx;
 mod text;
 mod tree;
+mod whole;
 #[cfg(feature = "zarr")]
 mod zarr;
 
+pub use absent::AbsentChunks;
 pub use anndata::{WriteOptions, write_h5ad};
 pub use combine::{SharedGenes, stack_tables};
 pub use data_file::{DataFile, ReadOptions, Rows, Sample};
 pub use error::{Error, Result};
 pub use frame::SkippedColumn;
 pub use matrix::{FileMatrix, LeftOutFeatures, Storage};
+pub use ndarray;
 pub use table::read_table;
+pub use whole::write_whole;

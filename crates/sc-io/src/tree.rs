@@ -24,6 +24,11 @@ pub(crate) trait Group: Send + Sync {
 
     fn integers(&self, attribute: &str) -> Option<Vec<i64>>;
 
+    /// Whether its container leaves out chunks, so that a lost one is no error.
+    fn omits_chunks(&self) -> bool {
+        false
+    }
+
     fn text(&self, attribute: &str) -> Option<String> {
         self.texts(attribute)?.pop()
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::dataset::{Additions, Content, Join, LabelSet, LogBase, Renamed, look_alikes};
-use screplica::io::{LeftOutFeatures, ReadOptions, Rows, Sample, SkippedColumn};
+use screplica::io::{AbsentChunks, LeftOutFeatures, ReadOptions, Rows, Sample, SkippedColumn};
 use screplica::summaries::Summaries;
 use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
 
@@ -103,7 +103,10 @@ impl DataArgs {
                 format!("{} in the column {column}", text::list(names, 4)),
             );
         }
-        for LeftOutFeatures { n_features, reason } in &provenance.left_out {
+        for LeftOutFeatures {
+            n_features, reason, ..
+        } in &provenance.left_out
+        {
             run.exclude(Exclusion::counted("feature", *n_features, reason));
         }
         run.fact(
@@ -120,6 +123,7 @@ impl DataArgs {
             &provenance.renamed_genes,
             &provenance.skipped_columns,
         );
+        note_absent_chunks(run, &provenance.absent_chunks);
         self.note_filters(run, "cell", provenance.n_filtered_out);
         Ok(dataset)
     }
@@ -141,6 +145,7 @@ impl DataArgs {
             &[],
             &labels.skipped_columns,
         );
+        note_absent_chunks(run, &labels.absent_chunks);
         self.note_filters(run, kind, labels.n_filtered_out);
         Ok(labels)
     }
@@ -150,7 +155,7 @@ impl DataArgs {
         match self
             .data
             .iter()
-            .filter(|path| Summaries::is_named(path))
+            .filter(|path| Summaries::has_extension(path))
             .count()
         {
             0 => return Ok(None),
@@ -169,7 +174,7 @@ impl DataArgs {
                 .chain(&self.obs)
                 .for_each(|path| run.input(path)),
         }
-        let summaries = Summaries::open(&self.data, &self.options())?;
+        let summaries = Summaries::open_all(&self.data, &self.options())?;
         let (cells, genes) = (
             text::plural(summaries.n_cells.iter().sum(), "cell"),
             text::plural(summaries.genes.len(), "gene"),
@@ -197,6 +202,18 @@ impl DataArgs {
     }
 }
 
+/// Warns of chunks that the matrix lacks, or a column or embedding that the options name.
+fn note_absent_chunks(run: &mut Run, absent_chunks: &[AbsentChunks]) {
+    for absent in absent_chunks {
+        if absent
+            .annotation()
+            .is_none_or(|name| run.names_column(name))
+        {
+            run.warn(absent.to_string());
+        }
+    }
+}
+
 /// Notes where the labels came from, what is doubtful about them, and which could not be read.
 fn note_labels(
     run: &mut Run,
@@ -211,7 +228,7 @@ fn note_labels(
         run.warn(warning);
     }
     point_out_look_alikes(run, cells, join.map_or(&[][..], |join| &join.added));
-    for SkippedColumn { name, reason } in skipped_columns {
+    for SkippedColumn { name, reason, .. } in skipped_columns {
         run.exclude(Exclusion::named("column", [name], reason));
     }
 }
@@ -231,7 +248,10 @@ impl H5adArgs {
             return Ok(());
         }
         let path = run.file("results.h5ad")?;
-        for Renamed { wanted, written } in dataset.write_h5ad(path, additions, run.progress())? {
+        for Renamed {
+            wanted, written, ..
+        } in dataset.write_h5ad(path, additions, run.progress())?
+        {
             run.warn(format!(
                 "In results.h5ad the name `{wanted}` is taken or not allowed, so that column is `{written}`."
             ));

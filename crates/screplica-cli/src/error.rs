@@ -35,7 +35,7 @@ impl Error {
 
 impl<E: std::error::Error> From<E> for Error {
     fn from(error: E) -> Self {
-        Self::Input(error.to_string())
+        Self::Input(text::with_flags(&error.to_string()))
     }
 }
 

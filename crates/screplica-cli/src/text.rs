@@ -24,6 +24,16 @@ pub fn printable(text: &str) -> String {
     plain
 }
 
+/// A library's message, with the options of reading spelled as the flags that set them.
+pub fn with_flags(message: &str) -> String {
+    let respell = |text: String, name: &str| {
+        text.replace(&format!("the option `{name}`"), &format!("--{name}"))
+    };
+    ["genome", "layer", "rows"]
+        .into_iter()
+        .fold(message.to_owned(), respell)
+}
+
 /// A whole number with thousands separated: `12,345`.
 pub fn count(n: usize) -> String {
     indicatif::HumanCount(n as u64).to_string()

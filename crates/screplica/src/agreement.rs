@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use sc_metrics::{Overlap, rank_biased_overlap, spearman};
 use sc_stats::markers::Markers;
 
-/// Lists are compared to this depth.
-pub const DEPTH: usize = 100;
+/// So many genes from the top of each list are compared.
+pub const N_TOP_GENES: usize = 100;
 /// In the rank-biased overlap, about the first 20 ranks count.
 const PERSISTENCE: f64 = 0.95;
 
@@ -30,6 +30,7 @@ pub struct MarkerList {
 
 /// The agreement of two [`MarkerList`]s.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Agreement {
     /// What their top genes share.
     pub overlap: Overlap,
@@ -40,10 +41,10 @@ pub struct Agreement {
 }
 
 impl MarkerList {
-    /// The first [`DEPTH`] genes that are called for a group at `fdr`, and all genes' scores.
-    pub fn of(markers: &Markers, group: usize, fdr: f64) -> Self {
+    /// The first [`N_TOP_GENES`] genes that are called for a group at `fdr`, and all genes' scores.
+    pub fn from_markers(markers: &Markers, group: usize, fdr: f64) -> Self {
         let mut top = markers.discoveries(group, fdr);
-        top.truncate(DEPTH);
+        top.truncate(N_TOP_GENES);
         Self {
             top,
             scores: markers.scores(group).collect(),

@@ -1,8 +1,9 @@
 //! Single-cell RNA-seq results that replicate.
 //!
-//! This crate gathers the others. The shared vocabulary of [`core`] is at the root, and every other
-//! crate is a module behind a feature of the same name; `zarr` adds that format to `io`. All are on by default, except `lapack`, which
-//! takes decompositions from the system's OpenBLAS.
+//! This crate gathers the others. The shared vocabulary of [`sc_core`] is at the root, and every other
+//! crate is a module behind a feature of the same name; `zarr` adds that format to `io`. All are on by
+//! default, except `lapack`, which takes decompositions from the system's OpenBLAS. [`Error`] holds
+//! the error of any of them.
 //!
 //! ```
 //! use screplica::Labels;
@@ -14,17 +15,21 @@
 pub mod agreement;
 #[cfg(feature = "io")]
 pub mod dataset;
+mod error;
 #[cfg(all(feature = "imbalance", feature = "io"))]
 pub mod integration;
 #[cfg(all(feature = "io", feature = "subsample"))]
 pub mod model_file;
 #[cfg(all(feature = "cluster", feature = "metrics"))]
 pub mod scoring;
+#[cfg(all(feature = "io", any(feature = "imbalance", feature = "subsample")))]
+mod stored_format;
 #[cfg(all(feature = "io", feature = "subsample"))]
 pub mod summaries;
 
 #[cfg(feature = "io")]
 pub use dataset::{Dataset, DatasetOptions, Filter, InspectOptions, inspect, inspect_all};
+pub use error::{Error, Result};
 #[cfg(feature = "cluster")]
 pub use sc_cluster as cluster;
 #[cfg(feature = "clusterde")]

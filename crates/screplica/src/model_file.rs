@@ -17,40 +17,25 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use sc_io::{Error, Result, write_whole};
 use sc_subsample::{ContrastModel, ModelGene};
 use serde::{Deserialize, Serialize};
 
-const FORMAT: &str = "screplica-contrast";
-/// It rises when a key is removed or changes its meaning.
-const FORMAT_VERSION: u32 = 1;
+use crate::stored_format::StoredFormat;
+
 /// A model of 60,000 genes and 50 axes takes under half of this.
 const MOST_BYTES: u64 = 256 << 20;
 
-/// A model that cannot be saved or loaded.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot {action} the model `{}`: {problem}", path.display())]
-pub struct Error {
-    action: &'static str,
-    /// The file.
-    pub path: PathBuf,
-    /// What stands in the way.
-    pub problem: String,
-}
-
-type Problem = Box<dyn std::error::Error>;
-
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-    format_version: u32,
+fn format() -> StoredFormat {
+    StoredFormat::new("screplica-contrast", 1)
 }
 
 #[derive(Deserialize, Serialize)]
 struct Stored {
-    format: String,
-    format_version: u32,
+    #[serde(flatten)]
+    format: StoredFormat,
     /// It may be null, but not left out, which would silently switch normalisation off.
     #[serde(deserialize_with = "Option::deserialize")]
     total: Option<f64>,
@@ -71,22 +56,18 @@ struct GeneFields {
     loadings: Vec<f64>,
 }
 
-/// Saves a model.
+/// Saves a model. The file appears whole or not at all.
 ///
 /// # Errors
 /// If the file cannot be written.
-pub fn write_model(path: impl AsRef<Path>, model: &ContrastModel) -> Result<(), Error> {
+pub fn write_model(path: impl AsRef<Path>, model: &ContrastModel) -> Result<()> {
     let stored = Stored {
-        format: FORMAT.into(),
-        format_version: FORMAT_VERSION,
+        format: format(),
         total: model.total(),
         genes: model.genes().iter().cloned().map(StoredGene).collect(),
     };
-    attempt("write", path.as_ref(), |path| {
-        Ok(std::fs::write(
-            path,
-            serde_json::to_string(&stored)? + "\n",
-        )?)
+    write_whole(path, |draft| {
+        std::fs::write(draft, serde_json::to_string(&stored)? + "\n")
     })
 }
 
@@ -94,47 +75,24 @@ pub fn write_model(path: impl AsRef<Path>, model: &ContrastModel) -> Result<(), 
 ///
 /// # Errors
 /// If the file cannot be read, is no model, is of a later version, or is damaged.
-pub fn read_model(path: impl AsRef<Path>) -> Result<ContrastModel, Error> {
-    attempt("read", path.as_ref(), |path| {
-        let mut bytes = Vec::new();
-        if File::open(path)?
-            .take(MOST_BYTES + 1)
-            .read_to_end(&mut bytes)? as u64
-            > MOST_BYTES
-        {
-            return Err("it is larger than any model (256 MiB)".into());
-        }
-        let foreign = |cause: String| {
-            format!("it is not a whole model.json from `screplica contrast` ({cause})")
-        };
-        let header: Header =
-            serde_json::from_slice(&bytes).map_err(|error| foreign(error.to_string()))?;
-        if header.format != FORMAT {
-            return Err(foreign(format!("its format is `{}`", header.format)).into());
-        }
-        if header.format_version != FORMAT_VERSION {
-            let found = header.format_version;
-            return Err(format!(
-                "it has format version {found}, and this screplica reads version {FORMAT_VERSION}"
-            )
-            .into());
-        }
-        let Stored { total, genes, .. } = serde_json::from_slice(&bytes)?;
-        Ok(ContrastModel::new(
-            genes.into_iter().map(|gene| gene.0).collect(),
-            total,
-        )?)
-    })
-}
-
-fn attempt<T>(
-    action: &'static str,
-    path: &Path,
-    work: impl FnOnce(&Path) -> Result<T, Problem>,
-) -> Result<T, Error> {
-    work(path).map_err(|problem| Error {
-        action,
+pub fn read_model(path: impl AsRef<Path>) -> Result<ContrastModel> {
+    let path = path.as_ref();
+    read(path).map_err(|problem| Error::Read {
         path: path.to_owned(),
         problem: problem.to_string(),
     })
+}
+
+fn read(path: &Path) -> Result<ContrastModel, Box<dyn std::error::Error>> {
+    let mut bytes = Vec::new();
+    File::open(path)?
+        .take(MOST_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES {
+        return Err("it is larger than any model (256 MiB)".into());
+    }
+    format().check(&bytes, "model.json from `screplica contrast`")?;
+    let Stored { total, genes, .. } = serde_json::from_slice(&bytes)?;
+    let genes = genes.into_iter().map(|gene| gene.0).collect();
+    Ok(ContrastModel::new(genes, total)?)
 }

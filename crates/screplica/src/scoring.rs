@@ -39,8 +39,16 @@ pub enum Error {
     FewCells(usize),
 }
 
+/// The options of [`score_embedding`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ScoringOptions {
+    /// The seed of the neighbour search, and of the cells that are sampled from large data.
+    pub seed: Seed,
+}
+
 /// Each cell type's scores. Types are given by their codes, in the same order in every score.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct EmbeddingScores {
     /// The mean silhouette width: higher is better. A single type has none.
     pub silhouette: ByType<usize>,
@@ -57,10 +65,10 @@ pub struct EmbeddingScores {
 /// Among more than 20,000 cells, silhouettes are estimated from a sample of each type.
 ///
 /// ```
-/// use screplica::{Labels, Seed, Silent, scoring::score_embedding};
+/// use screplica::{Labels, Silent, scoring::score_embedding};
 ///
 /// let cells = ndarray::array![[0.0], [0.0], [9.0], [9.0]];
-/// let scores = score_embedding(cells.view(), &Labels::from_names(["B", "B", "T", "T"]), None, Seed(0), &Silent)?;
+/// let scores = score_embedding(cells.view(), &Labels::from_names(["B", "B", "T", "T"]), None, &Default::default(), &Silent)?;
 /// assert_eq!((scores.silhouette.balanced(), scores.batch_mixing.balanced()), (Some(1.0), None));
 /// # Ok::<(), screplica::scoring::Error>(())
 /// ```
@@ -71,9 +79,10 @@ pub fn score_embedding(
     embedding: ArrayView2<'_, f64>,
     types: &Labels,
     batches: Option<&Labels>,
-    seed: Seed,
+    options: &ScoringOptions,
     progress: &dyn Progress,
 ) -> Result<EmbeddingScores> {
+    let seed = options.seed;
     const MOST_COMPARED: usize = 20_000;
     let n_rows = embedding.nrows();
     sc_core::Error::check_length("cell type labels", types.len(), n_rows)?;

@@ -80,8 +80,13 @@ fn main() -> Outcome<()> {
     let mut known: Vec<&dyn Method> = vec![&moderated, &welch, &PlainPseudobulk, &NaiveT];
     known.extend(peers.iter().map(|peer| peer as &dyn Method));
     let find = |name: &String| {
-        let unknown =
-            || screplica::Error::unknown("method", name, known.iter().map(|method| method.name()));
+        let unknown = || {
+            screplica::core::Error::unknown(
+                "method",
+                name,
+                known.iter().map(|method| method.name()),
+            )
+        };
         known
             .iter()
             .copied()

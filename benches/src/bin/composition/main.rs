@@ -196,7 +196,7 @@ fn propeller(draws: &[Draw]) -> Outcome<Vec<Calls>> {
     }
     drop(input);
     let output = String::from_utf8(child.wait_with_output()?.stdout)?;
-    screplica::Error::check_length("answers from R", output.lines().count(), draws.len())?;
+    screplica::core::Error::check_length("answers from R", output.lines().count(), draws.len())?;
     Ok(output
         .lines()
         .map(|line| line.split_whitespace().map(str::parse).collect())

@@ -4,16 +4,18 @@ mod read_frame;
 mod write;
 mod write_frame;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use sc_core::Layout;
 
+use crate::AbsentChunks;
 use crate::error::{Attempt, Problem};
 use crate::format::{Format, Matrix, Opened};
 use crate::frame::Axis;
 use crate::matrix::{Blocks, Dense, Sparse, check_shape};
 use crate::tree::{Dataset, Group, Node};
-use read_frame::read_frame;
+use read_frame::{OLD_LEVELS, read_frame};
 pub use write::{WriteOptions, write_h5ad};
 
 /// The attribute that says what an element is.
@@ -53,6 +55,48 @@ impl Format for AnnData {
             Node::Group(group) => Arc::new(open_sparse(&*group, shape)?),
         };
         Ok(Matrix::new(genes, blocks))
+    }
+
+    /// An element that cannot be opened is passed over: whoever reads it gets the error.
+    fn absent_chunks(&self, path: &Path) -> Vec<AbsentChunks> {
+        let (root, mut absent) = (&*self.0, Vec::new());
+        if !root.omits_chunks() {
+            return absent;
+        }
+        let mut elements = self.matrix_names().unwrap_or_default();
+        let index = root.group("obs").ok().and_then(|obs| obs.text("_index"));
+        let index = format!("obs/{}", index.as_deref().unwrap_or("_index"));
+        for group in ["obs", "obsm"] {
+            let names = root.members_of(group).unwrap_or_default();
+            let names = names.iter().filter(|&name| name != OLD_LEVELS);
+            elements.extend(names.map(|name| format!("{group}/{name}")));
+        }
+        for element in elements.iter().filter(|&element| *element != index) {
+            let mut places = vec![if element == "raw" { "raw/X" } else { element }.to_owned()];
+            while let Some(place) = places.pop() {
+                match root.node(&place) {
+                    Ok(Node::Dataset(array)) => {
+                        absent.extend(array.count_absent().map(|(n_absent, n_chunks)| {
+                            AbsentChunks {
+                                path: path.to_owned(),
+                                element: element.clone(),
+                                array: place,
+                                n_absent,
+                                n_chunks,
+                            }
+                        }));
+                    }
+                    // No category is missing, so the mask of their names is always left out.
+                    Ok(Node::Group(group)) => {
+                        let members = group.members().unwrap_or_default().into_iter();
+                        let members = members.map(|name| group.place_of(&name));
+                        places.extend(members.filter(|place| !place.ends_with("/categories/mask")));
+                    }
+                    Err(_) => {}
+                }
+            }
+        }
+        absent
     }
 
     fn cell_embedding(&self, name: &str) -> Attempt<Box<dyn Dataset>> {

@@ -6,10 +6,10 @@ use sc_core::Column;
 use super::ENCODING;
 use crate::error::{Attempt, Problem};
 use crate::frame::{Axis, Frame, Values};
-use crate::tree::{Dataset, Group, Node};
+use crate::tree::{Dataset, Element, Group, Node};
 
 /// Where anndata 0.7 keeps the levels of a frame's categorical columns.
-const OLD_LEVELS: &str = "__categories";
+pub(super) const OLD_LEVELS: &str = "__categories";
 
 /// Only an unreadable index is an error; other unreadable columns are skipped.
 pub(super) fn read_frame(root: &dyn Group, place: &str, axis: Axis) -> Attempt<Frame> {
@@ -21,7 +21,10 @@ pub(super) fn read_frame(root: &dyn Group, place: &str, axis: Axis) -> Attempt<F
 
 fn read_columns(frame: &dyn Group, axis: Axis) -> Attempt<Frame> {
     let index = frame.text("_index").unwrap_or_else(|| "_index".into());
-    let n_rows = axis.check_length(frame.place(), length(&frame.node(&index)?)?)?;
+    let ids = main_array(frame.node(&index)?)?;
+    let n_rows = axis.check_length(frame.place(), ids.n_rows()?)?;
+    // An absent chunk would repeat one id. One number may be 0, but no text may be empty.
+    ids.check_complete(usize::from(ids.element() != Element::Text))?;
     let mut table = Frame::new(read_values(frame, &index, n_rows)?.into_texts());
     let names = match frame.texts("column-order") {
         Some(names) => names,
@@ -59,26 +62,30 @@ fn read_records(root: &dyn Group, records: &dyn Dataset, axis: Axis) -> Attempt<
     Ok(table)
 }
 
-/// The number of rows that a column declares.
-fn length(node: &Node) -> Attempt<usize> {
+/// The array that has an entry for each row of a column.
+fn main_array(node: Node) -> Attempt<Box<dyn Dataset>> {
     match node {
-        Node::Dataset(array) => array.n_rows(),
-        Node::Group(group) if group.has("codes")? => group.dataset("codes")?.n_rows(),
-        Node::Group(group) => group.dataset("values")?.n_rows(),
+        Node::Dataset(array) => Ok(array),
+        Node::Group(group) if group.has("codes")? => group.dataset("codes"),
+        Node::Group(group) => group.dataset("values"),
     }
 }
 
 fn read_values(frame: &dyn Group, name: &str, n_rows: usize) -> Attempt<Values> {
     let (codes, levels) = match frame.node(name)? {
         Node::Dataset(codes) if codes.has_attribute("categories") => {
-            (codes, frame.node(&format!("{OLD_LEVELS}/{name}"))?)
+            (codes, format!("{OLD_LEVELS}/{name}"))
         }
         Node::Group(group) if group.text(ENCODING).as_deref() == Some("categorical") => {
-            (group.dataset("codes")?, group.node("categories")?)
+            (group.dataset("codes")?, format!("{name}/categories"))
         }
         node => return read_uncoded(&node, n_rows),
     };
-    let levels = read_uncoded(&levels, length(&levels)?)?;
+    let names = main_array(frame.node(&levels)?)?;
+    let n_levels = names.n_rows()?;
+    // Levels differ, so only one can be the fill value.
+    names.check_complete(1)?;
+    let levels = read_uncoded(&frame.node(&levels)?, n_levels)?;
     Values::of_codes(codes.place(), levels, codes.integers(n_rows)?.into_iter())
 }
 

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use sc_core::{Annotations, Block, CellSource, Layout, Progress, Scale};
 
 use super::write_frame::{check_name, mark_array, mark_group, write_frame};
-use crate::Result;
 use crate::error::{Attempt, Problem};
 use crate::hdf5::{Growing, NewFile, NewGroup, Number};
+use crate::{Result, write_whole};
 
 /// How [`write_h5ad`] writes, and what it adds.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +25,8 @@ pub struct WriteOptions<'a> {
 /// Writes `source` as the sparse `X` of an `.h5ad`, holding a few blocks in memory at a time.
 ///
 /// Counts are stored as `uint32` and log values as `float64`; the matrix is CSR or CSC as the
-/// source's blocks are. The file replaces whatever is at `path` only once it is complete. The
-/// [crate's front page](crate) has an example.
+/// source's blocks are. The file replaces whatever is at `path` only once it is complete, even
+/// the file that `source` reads. The [crate's front page](crate) has an example.
 ///
 /// # Errors
 /// If the tables do not fit the matrix, the source fails, or the file cannot be written.
@@ -60,8 +60,7 @@ pub fn write_h5ad(
             sc_core::Error::check_length(&format!("rows of `{name}`"), embedding.nrows(), length)?;
         }
     }
-    let path = path.as_ref();
-    let written = write_whole(path, |root| {
+    let fill = |root: &NewGroup| {
         for (name, _, table, _, embeddings) in axes {
             write_frame(root, name, table)?;
             write_embeddings(root, &format!("{name}m"), embeddings)?;
@@ -73,21 +72,15 @@ pub fn write_h5ad(
             Scale::Counts => write_matrix(root, source, |x| x as u32, options.gzip, progress),
             Scale::Log => write_matrix(root, source, |x| x, options.gzip, progress),
         }
-    });
-    written.map_err(|problem| problem.writing(path))
-}
-
-fn write_whole(path: &Path, fill: impl FnOnce(&NewGroup) -> Attempt<()>) -> Attempt<()> {
-    // A draft in a folder of its own gets ordinary permissions, which a temporary file does not.
-    let beside = path.parent().unwrap_or(path);
-    let folder = tempfile::Builder::new()
-        .prefix(".draft")
-        .tempdir_in(beside)?;
-    let draft = folder.path().join("draft");
-    let file = NewFile::create(&draft)?;
-    fill(&mark_group(file.root(), "anndata")?)?;
-    file.close()?;
-    Ok(std::fs::rename(draft, path)?)
+    };
+    let write = |draft: &Path| {
+        let file = NewFile::create(draft)?;
+        fill(&mark_group(file.root(), "anndata")?)?;
+        file.close()
+    };
+    write_whole(path, |draft| {
+        write(draft).map_err(|Problem(problem)| problem)
+    })
 }
 
 fn write_embeddings(

@@ -42,7 +42,7 @@ pub(crate) fn genes(mut matrices: Vec<Matrix>, samples: &[Sample]) -> Result<Sha
             left_out,
         });
     }
-    let matched = SharedGenes::of(
+    let matched = SharedGenes::from_tables(
         &matrices
             .iter()
             .map(|matrix| &matrix.genes)
@@ -105,6 +105,7 @@ fn without_version(key: &str) -> &str {
 
 /// The genes that several tables all have, in the order of the first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SharedGenes {
     /// For each table, its rows of the shared genes.
     pub rows: Vec<Vec<usize>>,
@@ -114,7 +115,7 @@ pub struct SharedGenes {
 
 impl SharedGenes {
     /// Matches genes by a column of ids such as `gene_ids`, or by name where ids are lacking.
-    pub fn of(tables: &[&Annotations]) -> Self {
+    pub fn from_tables(tables: &[&Annotations]) -> Self {
         let Some(first) = tables.first() else {
             return Self::default();
         };

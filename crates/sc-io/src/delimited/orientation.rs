@@ -32,7 +32,7 @@ pub(super) fn infer(head: &Head) -> Attempt<Rows> {
         Some(first) if signs.all(|sign| sign == first) => Ok(first),
         _ => Err(Problem(format!(
             "its rows (`{}`, ...) and columns (`{}`, ...) could each be cells or genes; \
-             say which with --rows genes or --rows cells",
+             set the option `rows` to genes or cells",
             head.row_ids[0], column_ids[0]
         ))),
     }

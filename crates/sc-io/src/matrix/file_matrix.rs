@@ -11,6 +11,7 @@ use crate::error::Problem;
 
 /// Features that a file has and its [`FileMatrix`] does not.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct LeftOutFeatures {
     /// How many there are.
     pub n_features: usize,
@@ -128,5 +129,15 @@ impl CellSource for FileMatrix {
 
     fn describe_gene(&self, gene: usize) -> String {
         format!("`{}`", self.genes.ids()[gene])
+    }
+}
+
+impl std::fmt::Debug for FileMatrix {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FileMatrix")
+            .field("name", &self.name)
+            .field("storage", &self.storage)
+            .field("scale", &self.scale)
+            .finish_non_exhaustive()
     }
 }

@@ -45,6 +45,7 @@ pub(crate) trait Blocks: Send + Sync {
 
 /// How a file holds a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Storage {
     /// Compressed sparse rows: cell after cell.
     Csr,
@@ -58,7 +59,7 @@ pub enum Storage {
 
 impl fmt::Display for Storage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Csr => "CSR",
             Self::Csc => "CSC",
             Self::Dense => "dense",

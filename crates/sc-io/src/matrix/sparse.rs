@@ -57,7 +57,11 @@ impl Sparse {
         if lane_length > 1 {
             indices.check_complete(MOST_ZERO_INDICES)?;
         }
-        let offsets = read_offsets(offsets, n_stored, lane_length + MOST_REPEATS)?;
+        // Absent offsets read as empty lanes. If they were lost, the next lane takes their values.
+        let offsets = match offsets.check_complete(0) {
+            Ok(()) => read_offsets(offsets, n_stored, lane_length + MOST_REPEATS)?,
+            Err(missing) => read_offsets(offsets, n_stored, lane_length).map_err(|_| missing)?,
+        };
 
         let (indices, values) = (SharedChunks::new(indices), SharedChunks::new(values));
         let chunk_length = indices.chunk_length().max(values.chunk_length());

@@ -82,7 +82,7 @@ pub(crate) fn open_folder(folder: &Path, options: &ReadOptions) -> Attempt<Opene
                 .into(),
         )),
         (None, several) => Err(Problem(format!(
-            "it has matrices in `{}`; name the folders to read, or choose a genome with --genome",
+            "it has matrices in `{}`; name the folders to read, or choose a genome with the option `genome`",
             list(several)
         ))),
     }

@@ -53,7 +53,7 @@ fn gene_expression(
         let used = levels.filter(|(name, n)| *n > 0 && !name.is_empty());
         let used: Vec<_> = used.map(|(name, _)| name.clone()).collect();
         if !used.is_empty() && genome != Some(ALL_GENOMES) {
-            let chosen = choose_genome(&used, genome, ", or take them together with --genome all")?;
+            let chosen = choose_genome(&used, genome, ", or give `all` to take them together")?;
             if used.len() > 1 {
                 left_out.extend(keep(&mut kept, &genomes, chosen, "another genome"));
             }
@@ -82,7 +82,7 @@ fn choose_genome<'a>(known: &'a [String], asked: Option<&str>, or: &str) -> Atte
     match (asked, known) {
         (None, [only]) => Ok(only),
         (None, _) => Err(Problem(format!(
-            "it has the genomes `{}`; choose one with --genome{or}",
+            "it has the genomes `{}`; choose one with the option `genome`{or}",
             known.join("`, `")
         ))),
         (Some(asked), _) => match known.iter().find(|name| *name == asked) {

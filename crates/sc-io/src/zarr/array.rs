@@ -155,6 +155,19 @@ impl Array for Stored {
         ))
     }
 
+    fn count_absent(&self) -> Option<(u64, u64)> {
+        let grid = self.array.chunk_grid_shape();
+        let n_chunks = grid.iter().fold(1_u64, |n, &axis| n.saturating_mul(axis));
+        let is_chunk = |file: &&str| {
+            let indices: Vec<u64> = file.split(['/', '.']).flat_map(str::parse).collect();
+            indices.len() == grid.len()
+                && indices.iter().zip(grid).all(|(index, axis)| index < axis)
+                && self.array.chunk_key(&indices).as_str() == *file
+        };
+        let n_present = self.store.files(&self.place).filter(is_chunk).count() as u64;
+        (n_present < n_chunks && !self.shape.contains(&0)).then(|| (n_chunks - n_present, n_chunks))
+    }
+
     fn check_complete(&self, harmless: usize) -> Attempt<()> {
         let length = self.shape.first().copied().unwrap_or(0);
         for (start, index) in (0..length).step_by(self.file_length).zip(0..) {

@@ -76,6 +76,10 @@ impl Group for Branch {
         open_node(&self.store, self.place_of(name))
     }
 
+    fn omits_chunks(&self) -> bool {
+        true
+    }
+
     fn texts(&self, attribute: &str) -> Option<Vec<String>> {
         self.list(attribute, |item| item.as_str().map(str::to_owned))
     }

@@ -59,12 +59,16 @@ impl Store {
         })
     }
 
-    /// The names of the groups and arrays directly in a group.
-    pub fn children(&self, place: &str) -> Vec<String> {
+    /// The files at any depth within a group or array, by their paths from it.
+    pub fn files(&self, place: &str) -> impl Iterator<Item = &str> {
         let prefix = key(place, "");
         let keys = self.entries.range(prefix.clone()..);
-        let within = keys.map_while(|(key, _)| key.strip_prefix(&prefix));
-        let split = within.filter_map(|rest| rest.split_once('/'));
+        keys.map_while(move |(key, _)| key.strip_prefix(&prefix))
+    }
+
+    /// The names of the groups and arrays directly in a group.
+    pub fn children(&self, place: &str) -> Vec<String> {
+        let split = self.files(place).filter_map(|rest| rest.split_once('/'));
         let nodes = split.filter(|(_, file)| *file == ".zarray" || ZARR_MARKS.contains(file));
         let mut names: Vec<_> = nodes.map(|(name, _)| name.to_owned()).collect();
         names.dedup();

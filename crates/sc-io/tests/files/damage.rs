@@ -123,3 +123,64 @@ fn overwritten_bytes_never_cause_a_panic() {
         assert!(n_refused > 10, "the damage must reach what is read");
     }
 }
+
+/// The fixture's store without one file.
+#[cfg(feature = "zarr")]
+fn store_without(file: &str) -> tempfile::TempDir {
+    let folder = crate::unzip(&fixture("formats/v3.zarr.zip"));
+    fs::remove_file(folder.path().join(file)).unwrap();
+    folder
+}
+
+#[cfg(feature = "zarr")]
+#[test]
+fn an_absent_chunk_that_cannot_be_the_fill_value_is_refused() {
+    for file in ["obs/_index/c/0", "var/_index/c/0", "X/indptr/c/0"] {
+        assert_refused(
+            read(store_without(file).path(), "X"),
+            &format!("`{file}` is missing"),
+        );
+    }
+    let file = DataFile::open(store_without("obs/donor/categories/c/0").path()).unwrap();
+    assert!(file.skipped_columns()[0].reason.contains("is missing"));
+}
+
+#[cfg(feature = "zarr")]
+#[test]
+fn lost_offsets_do_not_give_one_cell_the_counts_of_several() {
+    let folder = store_without("X/indptr/c/0");
+    let place = folder.path().join("X/indptr");
+    let json = fs::read(place.join("zarr.json")).unwrap();
+    let mut metadata: serde_json::Value = serde_json::from_slice(&json).unwrap();
+    metadata["data_type"] = "int32".into();
+    metadata["chunk_grid"]["configuration"]["chunk_shape"] = vec![4].into();
+    metadata["codecs"] =
+        serde_json::json!([{"name": "bytes", "configuration": {"endian": "little"}}]);
+    fs::write(place.join("zarr.json"), metadata.to_string()).unwrap();
+    fs::write(
+        place.join("c/1"),
+        [9, 13, 16, 0].map(i32::to_le_bytes).concat(),
+    )
+    .unwrap();
+    assert_refused(read(folder.path(), "X"), "`X/indptr/c/0` is missing");
+}
+
+#[cfg(feature = "zarr")]
+#[test]
+fn an_absent_chunk_that_may_be_the_fill_value_is_reported() {
+    for name in ["v2.zarr.zip", "v3.zarr.zip"] {
+        let file = DataFile::open(fixture("formats").join(name)).unwrap();
+        assert_eq!(file.absent_chunks(), []);
+    }
+    for (file, element, n_chunks) in [
+        ("obs/donor/codes/c/0", "obs/donor", 1),
+        ("obs/age/c/0", "obs/age", 1),
+        ("layers/gzip/c/1/0", "layers/gzip", 4),
+        ("layers/shards/c/0/0", "layers/shards", 1),
+    ] {
+        let folder = store_without(file);
+        let absent = DataFile::open(&folder).unwrap().absent_chunks();
+        let found = absent.iter().map(|x| (&*x.element, x.n_absent, x.n_chunks));
+        assert_eq!(found.collect::<Vec<_>>(), [(element, 1, n_chunks)]);
+    }
+}

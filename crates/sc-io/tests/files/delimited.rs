@@ -55,8 +55,14 @@ fn matrices_as_people_save_them_give_the_clean_result() {
 #[test]
 fn an_unclear_orientation_is_asked_for() {
     let unclear = ",a,b,c\nx,1,2,3\ny,4,5,6\n";
-    assert_refused(open(unclear, None), "--rows genes or --rows cells");
-    assert_refused(open(BY_GENE.replace("gene", "cell"), None), "--rows genes");
+    assert_refused(
+        open(unclear, None),
+        "set the option `rows` to genes or cells",
+    );
+    assert_refused(
+        open(BY_GENE.replace("gene", "cell"), None),
+        "the option `rows`",
+    );
     let totals = |text, rows| {
         let matrix = open(text, rows).unwrap().matrix("X", Scale::Counts);
         matrix.unwrap().cell_totals(&Silent).unwrap()

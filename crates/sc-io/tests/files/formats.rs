@@ -69,7 +69,10 @@ fn a_10x_file_gives_the_genes_of_one_genome() {
         assert_is_study(&open(name, Some("hg19")));
         let matrix = |genome| open(name, genome).matrix("X", Scale::Counts);
         assert_eq!(matrix(Some("mm10")).unwrap().genes().ids(), ["Xist"]);
-        assert_refused(matrix(None), "`hg19`, `mm10`; choose one with --genome");
+        assert_refused(
+            matrix(None),
+            "`hg19`, `mm10`; choose one with the option `genome`",
+        );
         assert_refused(matrix(Some("HG19")), "did you mean `hg19`?");
     }
     let both = open("tenx3.h5", Some("all"))

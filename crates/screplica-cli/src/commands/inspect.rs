@@ -79,6 +79,7 @@ pub fn run(args: Args, _: Invocation) -> Result<()> {
         .as_ref()
         .map_or(&[][..], |chosen| &chosen.renamed_genes);
     let mut warnings = data::warnings(found.join.as_ref(), renamed);
+    warnings.extend(found.absent_chunks.iter().map(ToString::to_string));
     for warning in found
         .cells
         .columns()
@@ -165,7 +166,9 @@ fn matrices(found: &Inspection) -> Listing {
                 let values = format!("{content}{}", if is_chosen { " (used)" } else { "" });
                 listing.row([name, &text::count(*n_genes), &storage.to_string(), &values]);
             }
-            Candidate::Unreadable { name, problem } => listing.row([name, "", "", problem]),
+            Candidate::Unreadable { name, problem } => {
+                listing.row([name, "", "", &text::with_flags(problem)])
+            }
         }
     }
     listing
@@ -298,7 +301,7 @@ fn advice(found: &Inspection) -> Vec<String> {
         found
             .obstacles
             .iter()
-            .map(|obstacle| format!("  - {obstacle}")),
+            .map(|obstacle| format!("  - {}", text::with_flags(obstacle))),
     );
     let holds_logs = |matrix| {
         matches!(

@@ -144,3 +144,23 @@ fn inputs_and_other_peoples_files_are_never_replaced() {
     assert_eq!(scratch.read("x/de.tsv"), labels);
     assert_eq!(files(&scratch, "x"), ["de.tsv"]);
 }
+
+#[test]
+fn a_record_of_version_1_opens_and_no_key_of_it_is_gone() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("x")).unwrap();
+    fs::write(
+        scratch.path("x/run.json"),
+        include_str!("../reference/run_v1.json"),
+    )
+    .unwrap();
+    let old = scratch.json("x/run.json");
+    scratch.run(&format!("{SIMULATE} --out x"));
+    let new = scratch.json("x/run.json");
+    assert!(
+        old.as_object()
+            .unwrap()
+            .keys()
+            .all(|key| new.get(key).is_some())
+    );
+}

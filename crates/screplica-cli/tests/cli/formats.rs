@@ -86,3 +86,14 @@ fn inspect_says_why_a_public_file_cannot_be_analysed() {
         assert!(summary.contains(expected), "{summary}");
     }
 }
+
+#[test]
+fn a_reader_asks_for_its_option_by_the_flag() {
+    let scratch = Scratch::new();
+    fs::write(scratch.path("unclear.csv"), ",a,b,c\nx,1,2,3\ny,4,5,6\n").unwrap();
+    assert!(
+        scratch
+            .fail(1, "inspect unclear.csv")
+            .contains("set --rows to genes or cells")
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ndarray::{Array2, Axis};
 use sc_core::{Annotations, Column};
 use sc_io::DataFile;
 
@@ -38,9 +39,18 @@ impl Cells {
     }
 }
 
+/// The rows of one of a file's embeddings for the cells that are kept.
+pub(super) fn embedding(file: &DataFile, name: &str, kept: &[bool]) -> Result<Array2<f64>> {
+    Ok(file.cell_embedding(name)?.select(Axis(0), &positions(kept)))
+}
+
+fn positions(kept: &[bool]) -> Vec<usize> {
+    (0..kept.len()).filter(|&cell| kept[cell]).collect()
+}
+
 /// Labels that only the cells left out had go too, or results would list them as empty groups.
 fn select(cells: &Annotations, kept: &[bool]) -> Result<Annotations> {
-    let rows: Vec<_> = (0..kept.len()).filter(|&cell| kept[cell]).collect();
+    let rows = positions(kept);
     let mut selected = cells.select(&rows);
     for (name, column) in cells.columns() {
         if let Column::Labels(labels) = column {

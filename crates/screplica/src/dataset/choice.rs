@@ -120,7 +120,7 @@ pub(super) fn choose(file: &DataFile, options: &DatasetOptions) -> Result<Choice
         match Choice::examine(file, name) {
             Ok(choice) if name == "X" && choice.content == Content::Counts => return Ok(choice),
             Ok(choice) => examined.push(choice),
-            Err(error @ (Error::File(_) | Error::Data(_))) if name == "X" => return Err(error),
+            Err(error @ (Error::Io(_) | Error::Data(_))) if name == "X" => return Err(error),
             Err(error) if names.len() == 1 => return Err(error),
             Err(error) => unreadable.push(Candidate::unreadable(name, &error)),
         }

@@ -26,12 +26,13 @@ const LARGEST_LOG: f64 = 20.0;
 /// use screplica::dataset::{Content, LogBase};
 ///
 /// let normalized = ndarray::array![[2.5, 7.5, 5.0], [0.7, 0.0, 2.8]];
-/// let of = |values| Content::of(&screplica::Counts::new(values));
+/// let of = |values| Content::from_source(&screplica::Counts::new(values));
 /// assert_eq!(of(normalized.mapv(f64::ln_1p))?, Content::Log(LogBase::Natural));
 /// assert_eq!(of(normalized)?, Content::Normalized);
 /// # Ok::<(), screplica::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Content {
     /// Whole numbers.
     Counts,
@@ -47,6 +48,7 @@ pub enum Content {
 
 /// The base of log values. A [`Dataset`](super::Dataset) turns them into natural logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LogBase {
     /// As scanpy and Seurat take them.
     Natural,
@@ -73,7 +75,7 @@ impl Content {
     ///
     /// # Errors
     /// If its storage fails.
-    pub fn of(source: &dyn CellSource) -> sc_core::Result<Self> {
+    pub fn from_source(source: &dyn CellSource) -> sc_core::Result<Self> {
         Self::of_blocks(source, 0..source.n_blocks())
     }
 
@@ -96,7 +98,7 @@ impl Content {
 
 impl fmt::Display for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Counts => "counts",
             Self::Log(LogBase::Natural) => "log-normalised values",
             Self::Log(LogBase::Two) => "log-normalised values in base 2",

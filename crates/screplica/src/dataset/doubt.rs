@@ -29,7 +29,7 @@ pub fn look_alikes(name: &str, column: &Column) -> Option<String> {
 }
 
 /// A sentence on a typed column's [`look_alikes`], a label spelled like `NA`, or text among numbers.
-pub fn doubt(name: &str, column: &Column) -> Option<String> {
+pub(super) fn doubt(name: &str, column: &Column) -> Option<String> {
     let Column::Labels(labels) = column else {
         return None;
     };

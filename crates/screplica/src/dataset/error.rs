@@ -11,9 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file cannot be read.
+    /// A file cannot be read or written.
     #[error(transparent)]
-    File(#[from] sc_io::Error),
+    Io(#[from] sc_io::Error),
     /// A value, column or label is at fault.
     #[error(transparent)]
     Data(#[from] sc_core::Error),
@@ -29,7 +29,7 @@ pub enum Error {
         candidates: Vec<Candidate>,
     },
     /// Several matrices would do, and they differ.
-    #[error("several matrices would do: {}; choose one with --layer", list(.0))]
+    #[error("several matrices would do: {}; choose one with the option `layer`", list(.0))]
     Ambiguous(Vec<Candidate>),
     /// Two inputs, named here, hold different kinds of values.
     #[error("the inputs differ: `{}` holds {}, but `{}` holds {}", .0[0].0, .0[0].1, .0[1].0, .0[1].1)]
@@ -42,6 +42,9 @@ pub enum Error {
         /// What stands in the way.
         problem: String,
     },
+    /// A file that is to be written is one of the inputs.
+    #[error("{} is an input, and would be replaced; write to another path", .0.display())]
+    ReplacesInput(PathBuf),
     /// A filter is not written as `COLUMN=VALUE`.
     #[error("`{0}` must be COLUMN=VALUE")]
     Filter(String),

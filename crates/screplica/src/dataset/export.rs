@@ -34,6 +34,7 @@ pub struct Coordinates<'a> {
 
 /// A column that is written under another name.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Renamed {
     /// The name that is taken, or that an `.h5ad` cannot hold.
     pub wanted: String,
@@ -65,13 +66,14 @@ impl Dataset {
     /// ```
     ///
     /// # Errors
-    /// If an addition has the wrong number of rows, or a file cannot be read or written.
+    /// If an addition has the wrong number of rows, `path` is one of the inputs, or a file cannot be read or written.
     pub fn write_h5ad(
         &self,
         path: impl AsRef<Path>,
         additions: &Additions<'_>,
         progress: &dyn Progress,
     ) -> Result<Vec<Renamed>> {
+        self.check_not_input(path.as_ref())?;
         let mut renamed = Vec::new();
         let cells = extended(&self.cells, &additions.cell_columns, &mut renamed)?;
         let genes = extended(&self.genes, &additions.gene_columns, &mut renamed)?;

@@ -15,6 +15,7 @@ use super::{Error, Result};
 
 /// How a label table was joined to the cells.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Join {
     /// The cells' column that the table's key matched, or `None` for the cell ids.
     pub by: Option<String>,
@@ -107,7 +108,7 @@ pub(super) fn join(cells: &mut Annotations, path: &Path) -> Result<Join> {
         if cells.column(name).is_ok() {
             join.replaced.push(name.clone());
         }
-        join.doubts.extend(super::doubt(name, column));
+        join.doubts.extend(super::doubt::doubt(name, column));
         cells.insert(name, spread(column, &rows)?)?;
     }
     Ok(join)

@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sc_core::{Annotations, Block, CellSource, Extent, Scale, Subset, forward_to_source};
-use sc_io::{DataFile, LeftOutFeatures, ReadOptions, Sample, SkippedColumn};
+use sc_io::{AbsentChunks, DataFile, LeftOutFeatures, ReadOptions, Sample, SkippedColumn};
 
 pub(crate) use cells::Cells;
 pub use choice::Candidate;
 pub use content::{Content, LogBase};
-pub use doubt::{doubt, look_alikes};
+pub use doubt::look_alikes;
 pub use error::{Error, Result};
 pub use export::{Additions, Coordinates, Renamed};
 pub use filter::Filter;
@@ -49,6 +49,7 @@ pub struct DatasetOptions {
 
 /// Which part of its file a [`Dataset`] is, and what was left out or changed.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Provenance {
     /// The inputs, in the order of their cells.
     pub samples: Vec<Sample>,
@@ -70,6 +71,8 @@ pub struct Provenance {
     pub left_out: Vec<LeftOutFeatures>,
     /// The cells' columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
+    /// The arrays of the matrix, columns and embeddings for which a Zarr store lacks chunks.
+    pub absent_chunks: Vec<AbsentChunks>,
 }
 
 /// A file's cells, ready for any analysis: it is a [`CellSource`].
@@ -98,6 +101,9 @@ pub struct Provenance {
 /// ```
 pub struct Dataset {
     file: DataFile,
+    label_table: Option<PathBuf>,
+    /// For each cell of the file, whether it passes the filters.
+    kept: Vec<bool>,
     source: Subset<'static>,
     cells: Arc<Annotations>,
     genes: Annotations,
@@ -126,7 +132,10 @@ impl Dataset {
     fn of(file: DataFile, cells: Cells, options: &DatasetOptions) -> Result<Self> {
         let choice = choice::choose(&file, options)?;
         let (genes, renamed_genes) = with_unique_ids(choice.matrix.genes())?;
+        let mut absent_chunks = file.absent_chunks();
+        absent_chunks.retain(|x| x.annotation().is_some() || x.element == choice.matrix.name());
         let provenance = Provenance {
+            absent_chunks,
             samples: file.samples().to_vec(),
             sample_column: file.sample_column().map(str::to_owned),
             left_out: choice.matrix.left_out().to_vec(),
@@ -144,6 +153,8 @@ impl Dataset {
             genes,
             provenance,
             file,
+            label_table: options.obs.clone(),
+            kept: cells.kept,
         })
     }
 
@@ -172,8 +183,22 @@ impl Dataset {
     /// # Errors
     /// As [`DataFile::cell_embedding`].
     pub fn cell_embedding(&self, name: &str) -> Result<ndarray::Array2<f64>> {
-        let all = self.file.cell_embedding(name)?;
-        Ok(all.select(ndarray::Axis(0), self.source.cells()))
+        cells::embedding(&self.file, name, &self.kept)
+    }
+
+    /// Fails if writing to `path` would replace a file that this was read from.
+    pub(crate) fn check_not_input(&self, path: &Path) -> Result<()> {
+        let Ok(target) = path.canonicalize() else {
+            return Ok(());
+        };
+        let samples = self.file.samples().iter().map(|sample| &sample.path);
+        let mut inputs = samples
+            .chain(&self.label_table)
+            .flat_map(|input| input.canonicalize());
+        match inputs.any(|input| input == target) {
+            true => Err(Error::ReplacesInput(path.to_owned())),
+            false => Ok(()),
+        }
     }
 
     /// Each cell's sequencing depth from a column, for a gene panel whose own totals would mislead.
@@ -245,4 +270,12 @@ fn with_unique_ids(table: &Annotations) -> Result<(Annotations, Vec<String>)> {
         unique.insert(name, column.clone())?;
     }
     Ok((unique, renamed))
+}
+
+impl std::fmt::Debug for Dataset {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Dataset")
+            .field("provenance", &self.provenance)
+            .finish_non_exhaustive()
+    }
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sc_core::Annotations;
-use sc_io::{DataFile, SkippedColumn};
+use sc_io::{AbsentChunks, DataFile, SkippedColumn};
 
-use super::{Cells, DatasetOptions, Join, Result};
+use super::{Cells, DatasetOptions, Error, Join, Result, cells};
 
 const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "tab", "txt", "xlsx"];
 
@@ -24,6 +24,7 @@ const TABLE_EXTENSIONS: [&str; 5] = ["csv", "tsv", "tab", "txt", "xlsx"];
 /// assert!(labels.is_table && labels.rows.ids() == ["d2"]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(Debug)]
 pub struct LabelSet {
     /// The cells or rows that pass the filters.
     pub rows: Arc<Annotations>,
@@ -35,6 +36,8 @@ pub struct LabelSet {
     pub n_filtered_out: usize,
     /// The columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
+    /// The arrays of columns and embeddings for which a Zarr store lacks chunks.
+    pub absent_chunks: Vec<AbsentChunks>,
     file: Option<DataFile>,
     kept: Vec<bool>,
 }
@@ -62,8 +65,11 @@ impl LabelSet {
             Some(file) => (Arc::clone(file.cells()), file.skipped_columns().to_vec()),
             None => (Arc::new(sc_io::read_table(&paths[0])?), Vec::new()),
         };
+        let absent = file.iter().flat_map(DataFile::absent_chunks);
+        let absent_chunks = absent.filter(|x| x.annotation().is_some()).collect();
         let cells = Cells::of(all, options)?;
         Ok(Self {
+            absent_chunks,
             n_filtered_out: cells.kept.len() - cells.annotations.len(),
             rows: cells.annotations,
             is_table,
@@ -79,15 +85,8 @@ impl LabelSet {
     /// # Errors
     /// As [`DataFile::cell_embedding`], or if this is a table.
     pub fn cell_embedding(&self, name: &str) -> Result<ndarray::Array2<f64>> {
-        let all = self
-            .file
-            .as_ref()
-            .ok_or(super::Error::Lacks("embeddings"))?
-            .cell_embedding(name)?;
-        let rows: Vec<usize> = (0..self.kept.len())
-            .filter(|&cell| self.kept[cell])
-            .collect();
-        Ok(all.select(ndarray::Axis(0), &rows))
+        let file = self.file.as_ref().ok_or(Error::Lacks("embeddings"))?;
+        cells::embedding(file, name, &self.kept)
     }
 }
 

@@ -20,16 +20,18 @@ use sc_imbalance::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Header, failed};
+use super::failed;
+use crate::stored_format::StoredFormat;
 
-fn header() -> Header {
-    Header::new("screplica-checkpoint", 1)
+fn header() -> StoredFormat {
+    StoredFormat::new("screplica-checkpoint", 1)
 }
 
 #[derive(Serialize, Deserialize)]
 struct Line {
     key: u64,
-    values: Vec<Option<u64>>,
+    /// Measures × (all cells, then each type), row after row.
+    value_bits: Vec<Option<u64>>,
     merges: Vec<(usize, usize, u64)>,
     marker_ranks: Vec<u32>,
     clusters: Vec<u32>,
@@ -69,7 +71,7 @@ impl Checkpoint {
         if let Some(first) = lines.next().filter(|_| !bytes.is_empty()) {
             let advise = |problem| format!("{problem}; move it away to start afresh");
             header()
-                .check(first)
+                .check(first, "checkpoint")
                 .map_err(advise)
                 .map_err(failed("resume from", path))?;
         }
@@ -156,7 +158,7 @@ impl RunStore for Checkpoint {
     fn load(&self, run: Run, method: &dyn Integrator) -> Option<Scores> {
         let line = self.lines.get(&self.key(run, method))?;
         let values = line
-            .values
+            .value_bits
             .iter()
             .map(|bits| bits.map(f64::from_bits))
             .collect();
@@ -177,7 +179,7 @@ impl RunStore for Checkpoint {
     fn save(&self, run: Run, method: &dyn Integrator, scores: &Scores) -> Result<()> {
         let line = Line {
             key: self.key(run, method),
-            values: scores.values.iter().map(|x| x.map(f64::to_bits)).collect(),
+            value_bits: scores.values.iter().map(|x| x.map(f64::to_bits)).collect(),
             merges: scores
                 .merges
                 .iter()
@@ -188,5 +190,14 @@ impl RunStore for Checkpoint {
         };
         self.append(&serde_json::to_vec(&line).map_err(Error::other)?)
             .map_err(failed("write", &self.path))
+    }
+}
+
+impl std::fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Checkpoint")
+            .field("path", &self.path)
+            .field("n_loaded", &self.n_loaded)
+            .finish_non_exhaustive()
     }
 }

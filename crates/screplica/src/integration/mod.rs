@@ -24,35 +24,6 @@ fn failed<E: Display>(action: &str, path: &Path) -> impl Fn(E) -> Error {
     move |error| Error::other(format!("cannot {action} `{}`: {error}", path.display()))
 }
 
-/// What every stored format opens with.
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Header {
-    format: String,
-    format_version: u32,
-}
-
-impl Header {
-    fn new(format: &str, format_version: u32) -> Self {
-        Self {
-            format: format.into(),
-            format_version,
-        }
-    }
-
-    /// Fails unless `json` has this header.
-    fn check(&self, json: &[u8]) -> Result<(), String> {
-        let found = serde_json::from_slice::<Self>(json).ok();
-        match found.filter(|found| found.format == self.format) {
-            Some(found) if found.format_version == self.format_version => Ok(()),
-            Some(found) => Err(format!(
-                "its format is version {}, and this screplica reads version {}",
-                found.format_version, self.format_version
-            )),
-            None => Err(format!("it is not a whole {} file", self.format)),
-        }
-    }
-}
-
 /// Fails if two cells share an id, since embeddings are joined by it.
 fn check_unique<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
     let mut seen = std::collections::HashSet::new();

@@ -7,23 +7,30 @@ use sc_core::Labels;
 use sc_imbalance::{Error, Metadata, Plan, Replicate, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Header, check_unique, failed};
+use super::{check_unique, failed};
+use crate::stored_format::StoredFormat;
 
-fn header() -> Header {
-    Header::new("screplica-plan", 1)
+fn header() -> StoredFormat {
+    StoredFormat::new("screplica-plan", 1)
 }
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
     #[serde(flatten)]
-    header: Header,
-    /// The id, batch and type of each cell of the pool.
-    cells: Vec<[String; 3]>,
+    header: StoredFormat,
+    pool: Vec<StoredCell>,
     quotas: BTreeMap<String, usize>,
     replicates: Vec<StoredReplicate>,
 }
 
-/// Cells are positions in [`Stored::cells`].
+#[derive(Serialize, Deserialize)]
+struct StoredCell {
+    id: String,
+    batch: String,
+    cell_type: String,
+}
+
+/// Cells are positions in [`Stored::pool`].
 #[derive(Serialize, Deserialize)]
 struct StoredReplicate {
     cell_type: String,
@@ -39,7 +46,7 @@ fn types<'a>(metadata: &Metadata<'a>) -> Result<&'a Labels> {
         .ok_or_else(|| Error::Design("a plan needs each cell's type".into()))
 }
 
-/// Writes a plan that was drawn for these cells.
+/// Writes a plan that was drawn for these cells. The file appears whole or not at all.
 ///
 /// # Errors
 /// If it was not, two cells share an id, or the file cannot be written.
@@ -48,13 +55,10 @@ pub fn write_plan(path: impl AsRef<Path>, plan: &Plan, metadata: &Metadata<'_>) 
     plan.check(batches, types)?;
     sc_core::Error::check_length("cell ids", metadata.ids.len(), batches.len())?;
     check_unique(metadata.ids)?;
-    let describe = |&cell: &usize| {
-        [
-            Some(&*metadata.ids[cell]),
-            batches.name(cell),
-            types.name(cell),
-        ]
-        .map(|name| name.unwrap_or_default().to_owned())
+    let describe = |&cell: &usize| StoredCell {
+        id: metadata.ids[cell].clone(),
+        batch: batches.name(cell).unwrap_or_default().to_owned(),
+        cell_type: types.name(cell).unwrap_or_default().to_owned(),
     };
     let places = |cells: &[usize]| {
         cells
@@ -75,7 +79,7 @@ pub fn write_plan(path: impl AsRef<Path>, plan: &Plan, metadata: &Metadata<'_>) 
     };
     let stored = Stored {
         header: header(),
-        cells: plan.pool.iter().map(describe).collect(),
+        pool: plan.pool.iter().map(describe).collect(),
         quotas: types
             .levels()
             .iter()
@@ -84,8 +88,8 @@ pub fn write_plan(path: impl AsRef<Path>, plan: &Plan, metadata: &Metadata<'_>) 
             .collect(),
         replicates: plan.replicates.iter().map(replicate).collect(),
     };
-    std::fs::write(path, serde_json::to_vec(&stored).map_err(Error::other)?)
-        .map_err(failed("write", path))
+    let write = |draft: &Path| std::fs::write(draft, serde_json::to_vec(&stored)?);
+    sc_io::write_whole(path, write).map_err(Error::other)
 }
 
 /// Reads a plan, and finds its cells among these by id.
@@ -98,14 +102,20 @@ pub fn read_plan(path: impl AsRef<Path>, metadata: &Metadata<'_>) -> Result<Plan
     sc_core::Error::check_length("type labels", types.len(), metadata.batches.len())?;
     check_unique(metadata.ids)?;
     let json = std::fs::read(path).map_err(failed("read", path))?;
-    header().check(&json).map_err(failed("read", path))?;
+    header()
+        .check(&json, "plan.json")
+        .map_err(failed("read", path))?;
     let stored: Stored = serde_json::from_slice(&json).map_err(failed("read", path))?;
     restore(&stored, metadata, types).map_err(failed("use the plan", path))
 }
 
 fn restore(stored: &Stored, metadata: &Metadata<'_>, types: &Labels) -> Result<Plan> {
     let position_of: HashMap<&String, usize> = metadata.ids.iter().zip(0..).collect();
-    let find = |[id, batch, cell_type]: &[String; 3]| {
+    let find = |StoredCell {
+                    id,
+                    batch,
+                    cell_type,
+                }: &StoredCell| {
         let cell = *position_of
             .get(id)
             .ok_or_else(|| Error::Design(format!("its cell `{id}` is not in the data")))?;
@@ -124,7 +134,7 @@ fn restore(stored: &Stored, metadata: &Metadata<'_>, types: &Labels) -> Result<P
         }
         Ok(cell)
     };
-    let mut pool: Vec<usize> = stored.cells.iter().map(find).collect::<Result<_>>()?;
+    let mut pool: Vec<usize> = stored.pool.iter().map(find).collect::<Result<_>>()?;
     let positions = |places: &[usize]| {
         let cells: Option<Vec<usize>> = places
             .iter()

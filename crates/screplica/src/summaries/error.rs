@@ -1,6 +1,5 @@
 //! Why summaries cannot be used.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 /// The result of writing or reading summaries.
@@ -13,26 +12,30 @@ pub enum Error {
     /// The data, a label table or a filter is at fault.
     #[error(transparent)]
     Dataset(#[from] crate::dataset::Error),
-    /// The counts or the design are at fault.
+    /// A column or the matrix is at fault.
     #[error(transparent)]
-    Analysis(#[from] sc_subsample::Error),
+    Data(#[from] sc_core::Error),
+    /// A file cannot be written.
+    #[error(transparent)]
+    Io(#[from] sc_io::Error),
+    /// The options do not fit the summaries.
+    #[error(transparent)]
+    Option(#[from] sc_core::OptionError),
+    /// The cells cannot be summed.
+    #[error(transparent)]
+    Stats(#[from] sc_stats::Error),
+    /// The design cannot be tested.
+    #[error(transparent)]
+    Subsample(#[from] sc_subsample::Error),
     /// The columns part the cells too finely.
     #[error(
-        "the columns part the cells into {n_strata} strata, and the limit for these genes is {most}; leave out any that is measured cell by cell"
+        "the columns part the cells into {n_strata} strata, and the limit for these genes is {max_strata}; leave out any that is measured cell by cell"
     )]
     TooManyStrata {
         /// Their number.
         n_strata: usize,
         /// The limit.
-        most: usize,
-    },
-    /// A file cannot be written.
-    #[error("cannot write {}: {cause}", path.display())]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// Why not.
-        cause: io::Error,
+        max_strata: usize,
     },
     /// A file cannot be read, or does not fit the others.
     #[error("cannot use {}: {problem}", path.display())]
@@ -52,18 +55,6 @@ pub enum Error {
         /// Those that it has.
         kept: String,
     },
-}
-
-impl From<sc_core::Error> for Error {
-    fn from(error: sc_core::Error) -> Self {
-        Self::Analysis(error.into())
-    }
-}
-
-impl From<sc_stats::Error> for Error {
-    fn from(error: sc_stats::Error) -> Self {
-        Self::Analysis(error.into())
-    }
 }
 
 pub(super) fn unusable(path: &Path, problem: impl ToString) -> Error {

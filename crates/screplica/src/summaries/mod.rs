@@ -4,7 +4,7 @@
 //!
 //! ```
 //! use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
-//! use screplica::subsample::{Study, StudyOptions, differential_expression, differential_expression_from_summaries};
+//! use screplica::subsample::{Study, StudyOptions, differential_expression};
 //! use screplica::summaries::{Summaries, SummarizeOptions, write_summaries};
 //! use screplica::{Annotations, Dataset, Silent, io};
 //!
@@ -16,9 +16,9 @@
 //! write_summaries(&sums, &dataset, &SummarizeOptions { by: vec!["donor".into()], depth: None }, &Silent)?;
 //!
 //! let (design, options) = (StudyOptions::new("donor", "condition", "case"), Default::default());
-//! let saved = Summaries::open(&[sums], &Default::default())?;
+//! let saved = Summaries::open(sums, &Default::default())?;
 //! let study = saved.study(&design)?;
-//! let result = differential_expression_from_summaries(saved.read(&study, &options, &Silent)?, &study, &options, &Silent)?;
+//! let result = saved.differential_expression(&study, &options, &Silent)?;
 //! assert!(result == differential_expression(&dataset, &Study::new(dataset.cells(), &design)?, &options, &Silent)?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -36,9 +36,13 @@ use std::sync::{Arc, Mutex};
 
 use flate2::bufread::GzDecoder;
 use rayon::prelude::*;
-use sc_core::{Annotations, Progress};
+use sc_core::{Annotations, OptionError, Progress};
 use sc_stats::{DonorSummary, DonorSummaryParts, Normalization};
-use sc_subsample::{ExpressionOptions, Study, StudyOptions};
+use sc_subsample::audit::{Audit, AuditOptions, audit_from_summaries};
+use sc_subsample::{
+    DifferentialExpression, ExpressionOptions, Study, StudyOptions,
+    differential_expression_from_summaries,
+};
 
 use crate::DatasetOptions;
 use crate::dataset::{Cells, Join};
@@ -82,16 +86,24 @@ impl Summaries {
     pub const EXTENSION: &str = "scsum";
 
     /// Whether a path is named as a file of summaries.
-    pub fn is_named(path: &Path) -> bool {
+    pub fn has_extension(path: &Path) -> bool {
         path.extension()
             .is_some_and(|extension| extension == Self::EXTENSION)
+    }
+
+    /// Opens one file.
+    ///
+    /// # Errors
+    /// As [`open_all`](Self::open_all).
+    pub fn open(path: impl AsRef<Path>, options: &DatasetOptions) -> Result<Self> {
+        Self::open_all(&[path], options)
     }
 
     /// Opens any number of files. Of `options`, only the label table and the filters apply.
     ///
     /// # Errors
     /// If a file is damaged, of a later format, a copy of another, or differs from the first in where depths came from.
-    pub fn open(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
+    pub fn open_all(paths: &[impl AsRef<Path>], options: &DatasetOptions) -> Result<Self> {
         let first = paths
             .first()
             .ok_or(crate::dataset::Error::Lacks("cells"))?
@@ -112,7 +124,7 @@ impl Summaries {
                 return Err(unusable(
                     path,
                     format!(
-                        "only one of it and {} was summed with --depth",
+                        "only one of it and {} was summed with a depth column",
                         first.display()
                     ),
                 ));
@@ -146,7 +158,8 @@ impl Summaries {
             );
         }
 
-        let shared = sc_io::SharedGenes::of(&genes.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+        let shared =
+            sc_io::SharedGenes::from_tables(&genes.iter().map(AsRef::as_ref).collect::<Vec<_>>());
         if shared.rows[0].is_empty() {
             return Err(unusable(
                 first,
@@ -195,7 +208,7 @@ impl Summaries {
         options
             .filters
             .iter()
-            .try_for_each(|filter| summaries.require(&filter.column))?;
+            .try_for_each(|filter| summaries.check_column(&filter.column))?;
         Ok(summaries)
     }
 
@@ -203,7 +216,7 @@ impl Summaries {
     ///
     /// # Errors
     /// If one did not: its cells would otherwise be taken for unlabelled.
-    pub fn require(&self, column: &str) -> Result<()> {
+    pub fn check_column(&self, column: &str) -> Result<()> {
         let has = |columns: &[String]| columns.iter().any(|name| name == column);
         match self.parts.iter().find(|part| !has(&part.columns)) {
             Some(part) if !self.join.as_ref().is_some_and(|join| has(&join.added)) => {
@@ -220,21 +233,71 @@ impl Summaries {
     /// Sorts the strata into the samples of a study.
     ///
     /// # Errors
-    /// As [`require`](Self::require) and [`Study::new`].
+    /// As [`check_column`](Self::check_column) and [`Study::new`].
     pub fn study(&self, design: &StudyOptions) -> Result<Study> {
         let covariates = design.covariates.iter().map(|covariate| &covariate.column);
         let mut columns = [&design.donor, &design.condition]
             .into_iter()
             .chain(&design.by)
             .chain(covariates);
-        columns.try_for_each(|column| self.require(column))?;
+        columns.try_for_each(|column| self.check_column(column))?;
         Ok(Study::from_strata(&self.strata, &self.n_cells, design)?)
+    }
+
+    /// Tests a [`study`](Self::study) as its cells would be, with the depths that they were summed with.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read) and [`differential_expression_from_summaries`].
+    pub fn differential_expression(
+        &self,
+        study: &Study,
+        options: &ExpressionOptions<'_>,
+        progress: &dyn Progress,
+    ) -> Result<DifferentialExpression> {
+        let options = self.with_own_depths(options);
+        let summaries = self.read(study, &options, progress)?;
+        Ok(differential_expression_from_summaries(
+            summaries, study, &options, progress,
+        )?)
+    }
+
+    /// Audits the methods that need only donors' sums, likewise.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read) and [`audit_from_summaries`].
+    pub fn audit(
+        &self,
+        study: &Study,
+        options: &AuditOptions<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Audit> {
+        let expression = self.with_own_depths(&options.expression);
+        let summaries = self.read(study, &expression, progress)?;
+        Ok(audit_from_summaries(
+            &summaries,
+            study,
+            &AuditOptions {
+                expression,
+                ..*options
+            },
+            progress,
+        )?)
+    }
+
+    /// Tests of sums ask only whether depths were given, so an empty list stands for them.
+    fn with_own_depths<'a>(&self, options: &ExpressionOptions<'a>) -> ExpressionOptions<'a> {
+        let own = self.depth.as_ref().map(|_| &[][..]);
+        ExpressionOptions {
+            depths: options.depths.or(own),
+            ..*options
+        }
     }
 
     /// Adds up the sums that `options` need, giving a summary for each sample of a [`study`](Self::study).
     ///
     /// # Errors
-    /// If a file is damaged, or the options need log values of another normalisation than the default.
+    /// If a file is damaged, the options need log values of another normalisation than the default, or
+    /// only one of the options and the files has depths.
     pub fn read(
         &self,
         study: &Study,
@@ -242,6 +305,18 @@ impl Summaries {
         progress: &dyn Progress,
     ) -> Result<Vec<DonorSummary>> {
         sc_core::Error::check_length("strata", study.cell_samples().len(), self.n_cells.len())?;
+        match (&self.depth, options.depths) {
+            (None, Some(_)) => {
+                let expected = "unset, since the summaries were made without a depth column";
+                return Err(OptionError::new("depths", "set", expected).into());
+            }
+            (Some(column), None) => {
+                let expected =
+                    format!("set, since the summaries were made with the depth column `{column}`");
+                return Err(OptionError::new("depths", "unset", expected).into());
+            }
+            _ => {}
+        }
         let logs = options.summary_options().normalization;
         if logs.is_some_and(|way| way != Normalization::default()) {
             return Err(
@@ -298,4 +373,13 @@ fn open(path: &Path) -> Result<(Header, BufReader<File>)> {
         Header::read(&mut file).map_err(|problem| unusable(path, problem))?,
         file,
     ))
+}
+
+impl std::fmt::Debug for Summaries {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Summaries")
+            .field("n_cells", &self.n_cells)
+            .field("depth", &self.depth)
+            .finish_non_exhaustive()
+    }
 }

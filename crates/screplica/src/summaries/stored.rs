@@ -11,14 +11,14 @@ use sc_core::{Annotations, Column, Labels};
 use sc_stats::{DonorSummary, DonorSummaryParts};
 use serde::{Deserialize, Serialize};
 
-pub(super) const FORMAT: &str = "screplica-summaries";
-pub(super) const VERSION: u32 = 1;
+use crate::stored_format::StoredFormat;
+
 const MOST_HEADER_BYTES: u64 = 1 << 28;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Header {
-    pub format: String,
-    pub format_version: u32,
+    #[serde(flatten)]
+    pub format: StoredFormat,
     /// The column that gave the cells' depths, if any did.
     pub depth: Option<String>,
     /// The sum of all counts, by which a second copy of a file is known.
@@ -29,13 +29,12 @@ pub(super) struct Header {
 }
 
 impl Header {
+    pub fn format() -> StoredFormat {
+        StoredFormat::new("screplica-summaries", 1)
+    }
+
     /// Reads the first member, and leaves `file` at the second.
     pub fn read(file: &mut impl BufRead) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: String,
-            format_version: u32,
-        }
         let damaged = |cause: &dyn ToString| {
             format!(
                 "it is damaged, or not from `screplica summarize`: {}",
@@ -52,18 +51,8 @@ impl Header {
                 "its labels pass the limit of {MOST_HEADER_BYTES} bytes"
             ));
         }
-        match serde_json::from_slice(&json).map_err(|error| damaged(&error))? {
-            Version { format, .. } if format != FORMAT => {
-                Err(damaged(&format!("its format is `{format}`")))
-            }
-            Version {
-                format_version: VERSION,
-                ..
-            } => serde_json::from_slice(&json).map_err(|error| damaged(&error)),
-            Version { format_version, .. } => Err(format!(
-                "its format version is {format_version}, and this screplica reads {VERSION}; upgrade screplica"
-            )),
-        }
+        Self::format().check(&json, "file from `screplica summarize`")?;
+        serde_json::from_slice(&json).map_err(|error| damaged(&error))
     }
 }
 

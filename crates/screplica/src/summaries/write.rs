@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use sc_core::{Annotations, Column, Labels, Progress};
 use sc_stats::{DonorSummary, DonorSummaryOptions, Normalization, summarize_donors};
 
-use super::stored::{FORMAT, Header, Table, VERSION, write_sums};
+use super::stored::{Header, Table, write_sums};
 use super::{Error, Result};
 use crate::Dataset;
 
@@ -33,18 +33,20 @@ pub struct SummarizeOptions {
 /// in each stratum is kept too.
 ///
 /// # Errors
-/// If a column does not exist, the strata are too many, the counts cannot be read or the file cannot be written.
+/// If a column does not exist, the strata are too many, the counts cannot be read or the file
+/// is one of the data set's own or cannot be written.
 pub fn write_summaries(
     path: impl AsRef<Path>,
     dataset: &Dataset,
     options: &SummarizeOptions,
     progress: &dyn Progress,
 ) -> Result<Annotations> {
+    dataset.check_not_input(path.as_ref())?;
     let strata = stratify(dataset.cells(), &options.by)?;
     if strata.n_levels().saturating_mul(dataset.genes().len()) > MOST_SUMS {
         return Err(Error::TooManyStrata {
             n_strata: strata.n_levels(),
-            most: MOST_SUMS / dataset.genes().len(),
+            max_strata: MOST_SUMS / dataset.genes().len(),
         });
     }
     let labels = shared_labels(dataset.cells(), &strata)?;
@@ -63,8 +65,7 @@ pub fn write_summaries(
         .iter()
         .flat_map(|summary| (0..summary.n_genes()).map(|gene| summary.count(gene)));
     let header = Header {
-        format: FORMAT.into(),
-        format_version: VERSION,
+        format: Header::format(),
         depth: options.depth.clone(),
         total_count: counts.fold(0, u64::wrapping_add),
         n_cells: summaries
@@ -74,11 +75,7 @@ pub fn write_summaries(
         strata: Table::of(&labels),
         genes: Table::of(dataset.gene_annotations()),
     };
-    let path = path.as_ref();
-    write(path, &header, &summaries, progress).map_err(|cause| Error::Write {
-        path: path.into(),
-        cause,
-    })?;
+    sc_io::write_whole(path, |draft| write(draft, &header, &summaries, progress))?;
     Ok(labels)
 }
 
@@ -123,12 +120,7 @@ fn write(
     summaries: &[DonorSummary],
     progress: &dyn Progress,
 ) -> io::Result<()> {
-    // A draft in a folder of its own gets ordinary permissions, which a temporary file does not.
-    let folder = tempfile::Builder::new()
-        .prefix(".draft")
-        .tempdir_in(path.parent().unwrap_or(path))?;
-    let draft = folder.path().join("draft");
-    let mut member = GzEncoder::new(BufWriter::new(File::create(&draft)?), Compression::fast());
+    let mut member = GzEncoder::new(BufWriter::new(File::create(path)?), Compression::fast());
     member.write_all(&serde_json::to_vec(header)?)?;
     let mut member = GzEncoder::new(member.finish()?, Compression::fast());
     progress.begin("Writing summaries", summaries.len());
@@ -136,6 +128,5 @@ fn write(
         write_sums(&mut member, summary)?;
         progress.advance(1);
     }
-    member.finish()?.into_inner()?.sync_all()?;
-    std::fs::rename(draft, path)
+    member.finish()?.flush()
 }

@@ -14,7 +14,9 @@ fn simulated(n_cells: usize, n_genes: usize, depth: f64) -> Array2<f64> {
 
 /// Checks what users make of `counts`, saved in single precision.
 fn check_transforms(counts: &Array2<f64>) {
-    let of = |values: &Array2<f64>| Content::of(&Counts::new(values.mapv(|x| x as f32))).unwrap();
+    let of = |values: &Array2<f64>| {
+        Content::from_source(&Counts::new(values.mapv(|x| x as f32))).unwrap()
+    };
     let totals = counts
         .sum_axis(Axis(1))
         .mapv(|x| x.max(1.0))
@@ -45,7 +47,7 @@ fn trap_4_counts_logs_normalised_and_scaled_values_are_told_apart() {
 
 #[test]
 fn deep_panels_without_single_counts_are_told_apart_by_size() {
-    let of = |values: Array2<f64>| Content::of(&Counts::new(values)).unwrap();
+    let of = |values: Array2<f64>| Content::from_source(&Counts::new(values)).unwrap();
     let normalized = simulated(40, 10, 300.0) * 0.37;
     assert_eq!(
         of(normalized.mapv(f64::ln_1p)),
@@ -63,7 +65,10 @@ fn trap_10_a_stray_value_does_not_hide_what_the_rest_are() {
     for stray in [f64::NAN, f64::INFINITY, -2.0, -0.5, 0.5] {
         let mut counts = simulated(10, 20, 0.2);
         counts[[1, 1]] = stray;
-        assert_eq!(Content::of(&Counts::new(counts)).unwrap(), Content::Counts);
+        assert_eq!(
+            Content::from_source(&Counts::new(counts)).unwrap(),
+            Content::Counts
+        );
     }
 }
 

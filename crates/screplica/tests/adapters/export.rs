@@ -48,3 +48,24 @@ fn results_join_the_cells_in_use_and_displace_no_label() {
     additions.gene_embeddings[0].rows = Some(&[2]);
     assert!(refusal(dataset.write_h5ad(&path, &additions, &Silent)).contains("`PCs`"));
 }
+
+#[test]
+fn an_input_is_never_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, labels) = (
+        write_study(&folder, &table("a b", &[]), "g h"),
+        folder.path().join("labels.csv"),
+    );
+    std::fs::write(&labels, "cell,type\na,B\nb,T\n").unwrap();
+    let options = DatasetOptions {
+        obs: Some(labels.clone()),
+        ..Default::default()
+    };
+    let dataset = Dataset::open(&path, &options).unwrap();
+    for input in [folder.path().join("./study.h5ad"), labels] {
+        let before = std::fs::read(&input).unwrap();
+        let written = dataset.write_h5ad(&input, &Additions::default(), &Silent);
+        assert!(refusal(written).contains("is an input"));
+        assert_eq!(std::fs::read(&input).unwrap(), before);
+    }
+}

@@ -13,6 +13,8 @@ use screplica::integration::{Checkpoint, ExternalCommand, read_embedding, read_p
 use screplica::sim::{SimulatedBatches, SimulatedBatchesOptions};
 use screplica::{Counts, Dataset, Labels, Seed, Silent};
 
+use crate::support::{reference, table};
+
 fn simulate(seed: u64) -> (SimulatedBatches, Labels, Labels) {
     let options = SimulatedBatchesOptions {
         cells: array![[20, 30], [25, 20]],
@@ -261,4 +263,48 @@ fn a_stopped_experiment_resumes_to_the_same_result() {
             .contains("move it away")
     );
     assert_eq!(fs::read_to_string(&path).unwrap(), "my notes");
+}
+
+#[test]
+fn a_plan_of_version_1_opens_and_is_written_alike() {
+    let columns = [("batch", "x x x x y y y y"), ("type", "B T B T B T B T")];
+    let cells = table("c0 c1 c2 c3 c4 c5 c6 c7", &columns);
+    let [batches, types] = ["batch", "type"].map(|column| cells.labels(column).unwrap());
+    let metadata = Metadata {
+        types: Some(&types),
+        ..Metadata::new(cells.ids(), &[], &batches)
+    };
+    let plan = read_plan(reference("plan_v1.json"), &metadata).unwrap();
+    assert!(plan.runs().map(|run| plan.cells(run).len()).eq([8, 7, 6]));
+
+    let folder = tempfile::tempdir().unwrap();
+    let (path, earlier) = (folder.path().join("plan"), folder.path().join("earlier"));
+    fs::write(&earlier, "earlier").unwrap();
+    fs::hard_link(&earlier, &path).unwrap();
+    write_plan(&path, &plan, &metadata).unwrap();
+    assert_eq!(
+        fs::read(path).unwrap(),
+        fs::read(reference("plan_v1.json")).unwrap()
+    );
+    assert_eq!(
+        fs::read(earlier).unwrap(),
+        b"earlier",
+        "no file is written over in place"
+    );
+}
+
+/// Its line is of another experiment, as all are to a later release.
+#[test]
+fn a_checkpoint_of_version_1_opens_and_grows_by_lines_like_its_own() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, fs::read(reference("checkpoint_v1.jsonl")).unwrap()).unwrap();
+    let (experiment, n_made) = resume(file.path(), 0, 0, 99);
+    assert!(experiment.is_ok() && n_made == 6);
+    let keys = |line| {
+        let line: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        line.keys().cloned().collect::<Vec<_>>()
+    };
+    let text = fs::read_to_string(&file).unwrap();
+    let lines: Vec<_> = text.lines().skip(1).map(keys).collect();
+    assert!(lines.len() == 7 && lines.iter().all(|keys| *keys == lines[0]));
 }

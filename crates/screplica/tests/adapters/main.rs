@@ -9,4 +9,8 @@ mod inspection;
 mod integration;
 mod labels;
 mod matrix_choice;
+#[cfg(feature = "subsample")]
+mod model_file;
+#[cfg(all(feature = "sim", feature = "subsample"))]
+mod summaries;
 mod support;

@@ -37,7 +37,7 @@ fn trap_4_a_refusal_lists_the_candidates() {
     assert_eq!(
         refusal(open("rival_counts", None, true)),
         "several matrices would do: `layers/counts` (10 genes) holds counts; \
-         `layers/spliced` (10 genes) holds counts; choose one with --layer"
+         `layers/spliced` (10 genes) holds counts; choose one with the option `layer`"
     );
     assert_eq!(
         refusal(open("no_counts", None, false)),

@@ -6,9 +6,16 @@ use ndarray::Array2;
 use screplica::{Annotations, Column, Counts, Labels, Silent, io};
 use tempfile::TempDir;
 
+/// A file in `reference/`.
+pub fn reference(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/reference")
+        .join(name)
+}
+
 /// One of the files of `reference/make_fixtures.py`.
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/reference/{name}.h5ad"))
+    reference(&format!("{name}.h5ad"))
 }
 
 /// A table from words: the ids, and each column's name and labels. `-` is no label.

@@ -54,7 +54,7 @@ impl TypeArgs {
     ) -> Result<(Study, CellCounts)> {
         if let Some(summaries) = data.open_summaries(run)? {
             summaries.study(design)?;
-            summaries.require(self.cell_type.as_deref().unwrap_or(USUAL_COLUMN))?;
+            summaries.check_column(self.cell_type.as_deref().unwrap_or(USUAL_COLUMN))?;
             return self.read_rows(&summaries.strata, summaries.n_cells, design, run);
         }
         let labels = data.open_labels(run)?;

@@ -1,9 +1,8 @@
 //! What `de` and `audit` analyse: cells, or saved summaries of them.
 
-use screplica::subsample::audit::{Audit, AuditOptions, audit, audit_from_summaries};
+use screplica::subsample::audit::{Audit, AuditOptions, audit};
 use screplica::subsample::{
     DifferentialExpression, ExpressionOptions, Study, StudyOptions, differential_expression,
-    differential_expression_from_summaries,
 };
 use screplica::summaries::Summaries;
 use screplica::{Dataset, Progress};
@@ -83,27 +82,19 @@ impl Input {
         let study = &self.study;
         Ok(match &self.source {
             Source::Cells(dataset, _) => {
-                differential_expression(&**dataset, study, options, progress)
+                differential_expression(&**dataset, study, options, progress)?
             }
-            Source::Summaries(summaries) => differential_expression_from_summaries(
-                summaries.read(study, options, progress)?,
-                study,
-                options,
-                progress,
-            ),
-        }?)
+            Source::Summaries(summaries) => {
+                summaries.differential_expression(study, options, progress)?
+            }
+        })
     }
 
     pub fn audit(&self, options: &AuditOptions<'_>, progress: &dyn Progress) -> Result<Audit> {
         let study = &self.study;
         Ok(match &self.source {
-            Source::Cells(dataset, _) => audit(&**dataset, study, options, progress),
-            Source::Summaries(summaries) => audit_from_summaries(
-                &summaries.read(study, &options.expression, progress)?,
-                study,
-                options,
-                progress,
-            ),
-        }?)
+            Source::Cells(dataset, _) => audit(&**dataset, study, options, progress)?,
+            Source::Summaries(summaries) => summaries.audit(study, options, progress)?,
+        })
     }
 }

@@ -48,7 +48,7 @@ impl<'a> Results<'a> {
         markers: Markers,
     ) -> Self {
         let groups = markers.tested_groups();
-        let list = |&group: &usize| MarkerList::of(&markers, group, args.fdr.fdr);
+        let list = |&group: &usize| MarkerList::from_markers(&markers, group, args.fdr.fdr);
         let lists: Vec<_> = groups.par_iter().map(list).collect();
         let compare = |(index, other): (usize, Option<usize>)| {
             Some(Compared {
@@ -77,7 +77,7 @@ impl<'a> Results<'a> {
             group,
             other_group: group,
             other_test,
-            agreement: list.agreement(&MarkerList::of(other, group, fdr)),
+            agreement: list.agreement(&MarkerList::from_markers(other, group, fdr)),
         };
         self.agreements
             .par_extend(groups.par_iter().zip(&self.lists).map(compare));

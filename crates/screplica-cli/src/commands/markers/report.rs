@@ -1,7 +1,7 @@
 //! The report of `markers`: a dot plot, each group's top genes, and the agreement of the lists.
 
 use ndarray::Array2;
-use screplica::agreement::{DEPTH, MarkerList};
+use screplica::agreement::{MarkerList, N_TOP_GENES};
 use screplica::stats::markers::MarkerSearch;
 
 use super::Results;
@@ -251,7 +251,7 @@ fn describe_agreement(report: &mut Report, results: &Results<'_>) {
     ] {
         if !listing.is_empty() {
             report.section(title).add(listing).text(format!(
-                "The overlaps are of the top {DEPTH} markers; Spearman's correlation is of all genes' signed p-values. See agreement.tsv."
+                "The overlaps are of the top {N_TOP_GENES} markers; Spearman's correlation is of all genes' signed p-values. See agreement.tsv."
             ));
         }
     }

@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 use screplica::Labels;
 use screplica::metrics::ByType;
-use screplica::scoring::{EmbeddingScores, score_embedding};
+use screplica::scoring::{EmbeddingScores, ScoringOptions, score_embedding};
 
 use super::{Args, describe_mixing, spell, status};
 use crate::error::Result;
@@ -28,7 +28,10 @@ impl<'a> Scored<'a> {
         batches: Option<&Labels>,
     ) -> Result<Self> {
         run.fact("embedding", text::plural(cells.ncols(), "dimension"));
-        let scores = score_embedding(cells, truth, batches, args.run.seed(), run.progress())?;
+        let options = ScoringOptions {
+            seed: args.run.seed(),
+        };
+        let scores = score_embedding(cells, truth, batches, &options, run.progress())?;
         Ok(Self {
             truth,
             scores,

@@ -87,7 +87,7 @@ fn halves(table: &CrossTable) -> Option<(String, String)> {
 fn no_condition(inspection: &Inspection, donor: &Role) -> String {
     const MOST_LISTED: usize = 8;
     let groups_donors = |(_, column): &(&str, &Column)| {
-        let table = CrossTable::of(&donor.labels, &column.to_labels());
+        let table = CrossTable::from_labels(&donor.labels, &column.to_labels());
         table.n_shared_donors() == 0 && two_levels(&table).is_some()
     };
     let columns = inspection

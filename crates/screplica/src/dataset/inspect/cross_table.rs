@@ -11,10 +11,11 @@ use sc_core::Labels;
 /// use screplica::dataset::CrossTable;
 ///
 /// let donors = Labels::from_names(["a", "a", "b"]);
-/// let table = CrossTable::of(&donors, &Labels::from_names(["T", "T", "B"]));
+/// let table = CrossTable::from_labels(&donors, &Labels::from_names(["T", "T", "B"]));
 /// assert_eq!((table.count(0, 1), table.count(0, 0)), (2, 0));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CrossTable {
     /// The donors.
     pub donors: Vec<String>,
@@ -26,7 +27,7 @@ pub struct CrossTable {
 
 impl CrossTable {
     /// Counts the cells that have both labels.
-    pub fn of(donors: &Labels, other: &Labels) -> Self {
+    pub fn from_labels(donors: &Labels, other: &Labels) -> Self {
         let mut cells = vec![BTreeMap::new(); other.n_levels()];
         for (donor, level) in donors
             .codes()

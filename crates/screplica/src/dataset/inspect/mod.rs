@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sc_core::{Annotations, CellSource, Progress};
-use sc_io::{DataFile, Sample, SkippedColumn};
+use sc_io::{AbsentChunks, DataFile, Sample, SkippedColumn};
 
 use super::cells::Cells;
 use super::choice::Choice;
@@ -34,6 +34,7 @@ pub struct InspectOptions {
 
 /// What a file holds.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Inspection {
     /// The inputs, in the order of their cells.
     pub samples: Vec<Sample>,
@@ -49,6 +50,8 @@ pub struct Inspection {
     pub join: Option<Join>,
     /// The columns that could not be read.
     pub skipped_columns: Vec<SkippedColumn>,
+    /// The arrays for which a Zarr store lacks chunks.
+    pub absent_chunks: Vec<AbsentChunks>,
     /// The column of donors, if one was given or found.
     pub donor: Option<Role>,
     /// The column of conditions, likewise.
@@ -107,7 +110,7 @@ pub fn inspect_all(
     let cells = Cells::read(&file, &options.dataset)?;
     let [donor, condition, cell_type] = roles::assign(&cells.annotations, options)?;
     let by_donor = |other: &Option<Role>| {
-        Some(CrossTable::of(
+        Some(CrossTable::from_labels(
             &donor.as_ref()?.labels,
             &other.as_ref()?.labels,
         ))
@@ -124,6 +127,7 @@ pub fn inspect_all(
         n_filtered_out: file.cells().len() - cells.annotations.len(),
         join: cells.join.clone(),
         skipped_columns: file.skipped_columns().to_vec(),
+        absent_chunks: file.absent_chunks(),
         donors_by_condition: by_donor(&condition),
         donors_by_type: by_donor(&cell_type),
         donor,

@@ -19,6 +19,7 @@ const FEWEST_GENES_OF_A_TRANSCRIPTOME: usize = 5000;
 
 /// A column with a part to play in the design.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Role {
     /// Its name.
     pub column: String,
