@@ -31,8 +31,8 @@ def gene_lists(folder: str, seed: int, procedure: str) -> list[set[str]]:
     """The naive list, and those that a majority and a quarter of the nulls select."""
     out = f"{folder}/{procedure}"
     screplica(out, seed, "clusterde", f"{folder}/data.h5ad", "--procedure", procedure)
-    rows = [row for row in table(f"{out}/clusterde.tsv") if row["status"] == "tested"]
-    naive = {row["gene"] for row in rows if float(row["naive_q_value"]) <= FDR}
+    rows = [row for row in table(f"{out}/clusterde.tsv") if row["status"] == "ok"]
+    naive = {row["gene"] for row in rows if float(row["q_naive"]) <= FDR}
     if table(f"{out}/splits.tsv")[0]["supported"] != "true":
         rows = []
     return [naive] + [

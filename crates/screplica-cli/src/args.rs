@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::stats::{Covariate, Normalization};
-use screplica::{Dataset, Seed};
+use screplica::{Dataset, MemoryLimit, Seed};
 
 use crate::run::Run;
 
@@ -89,6 +89,11 @@ pub fn normalization(text: &str) -> Result<Normalization, String> {
             "it must be fixed-total, median-total, size-factors, none or a total above 0".into()
         }),
     }
+}
+
+/// The value of `--memory-limit`.
+pub fn gigabytes(size: f64) -> MemoryLimit {
+    MemoryLimit((size * 1e9) as u64)
 }
 
 /// Parses a number strictly between 0 and 1.

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use screplica::dataset::{Additions, Content, Join, LabelSet, LogBase, Renamed, look_alikes};
 use screplica::io::{AbsentChunks, LeftOutFeatures, ReadOptions, Rows, Sample, SkippedColumn};
 use screplica::summaries::Summaries;
-use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter};
+use screplica::{Annotations, CellSource, Dataset, DatasetOptions, Filter, Labels, Scale};
 
 use crate::error::{Error, Result};
 use crate::output::Exclusion;
@@ -67,7 +67,14 @@ impl DataArgs {
     pub fn open_accepting_log(&self, run: &mut Run) -> Result<Dataset> {
         let mut options = self.options();
         options.accept_log = true;
-        self.open_with(run, &options)
+        let dataset = self.open_with(run, &options)?;
+        if dataset.scale() == Scale::Log {
+            run.ignore(
+                &["normalize", "depth"],
+                "in these data, which are already normalised and logged",
+            );
+        }
+        Ok(dataset)
     }
 
     /// The same choices for the library.
@@ -135,6 +142,7 @@ impl DataArgs {
             .iter()
             .chain(&self.obs)
             .for_each(|path| run.input(path));
+        run.ignore(&["layer"], "because no matrix is read");
         let kind = if labels.is_table { "row" } else { "cell" };
         let size = text::plural(labels.rows.len(), kind);
         let paths = text::list(self.data.iter().map(|path| path.display()), 3);
@@ -174,6 +182,7 @@ impl DataArgs {
                 .chain(&self.obs)
                 .for_each(|path| run.input(path)),
         }
+        run.ignore(&["rows"], "because summaries are no CSV or TSV matrix");
         let summaries = Summaries::open_all(&self.data, &self.options())?;
         let (cells, genes) = (
             text::plural(summaries.n_cells.iter().sum(), "cell"),
@@ -258,6 +267,13 @@ impl H5adArgs {
         }
         Ok(())
     }
+}
+
+/// The labels in the column that an option names, if it names one.
+pub fn optional_labels(dataset: &Dataset, column: Option<&str>) -> Result<Option<Labels>> {
+    Ok(column
+        .map(|name| dataset.cells().labels(name))
+        .transpose()?)
 }
 
 /// Reads a CSV, TSV or .xlsx table that is a command's own input, and notes it in `run`.

@@ -6,6 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ndarray::ArrayView2;
 use screplica::Progress;
 use serde::Serialize;
 
@@ -30,7 +31,7 @@ impl Run {
     pub fn start(args: &RunArgs, invocation: Invocation) -> Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(args.threads.unwrap_or(0));
         threads.build_global()?;
-        let default_out = || format!("screplica-{}", invocation.command.replace(' ', "-")).into();
+        let default_out = || invocation.default_out();
         Ok(Self {
             folder: Folder::open(args.out.clone().unwrap_or_else(default_out))?,
             record: Record::new(invocation, args.seed().0),
@@ -73,6 +74,10 @@ impl Run {
 
     /// Notes how the input was understood, such as `fact("matrix", "layers/counts")`.
     pub fn fact(&mut self, name: &str, value: impl ToString) {
+        debug_assert!(
+            self.record.facts.iter().all(|(old, _)| old != name),
+            "{name}"
+        );
         self.record.facts.push((name.to_owned(), value.to_string()));
     }
 
@@ -84,6 +89,17 @@ impl Run {
     /// States what limits the findings.
     pub fn warn(&mut self, sentence: impl ToString) {
         self.record.warnings.push(sentence.to_string());
+    }
+
+    /// Warns that any of these options that were typed changed nothing. `reason` ends the sentence.
+    pub fn ignore(&mut self, options: &[&str], reason: &str) {
+        let given = self.record.invocation.given(options);
+        if !given.is_empty() {
+            self.warn(format!(
+                "{} changed nothing {reason}.",
+                text::list(given, 8)
+            ));
+        }
     }
 
     /// Notes what was left out, unless it is nothing.
@@ -121,6 +137,29 @@ impl Run {
             .map_err(Error::file("write", &self.out().join(name)))
     }
 
+    /// Writes a table of `key` and the columns `c1`, `c2` and so on, with a row for each id.
+    pub fn coordinates(
+        &mut self,
+        [name, key]: [&str; 2],
+        ids: &[impl Field + Sync],
+        values: ArrayView2<'_, f64>,
+    ) -> Result<()> {
+        const ROWS_PER_PART: usize = 8192;
+        let axes = (1..=values.ncols()).map(|axis| format!("c{axis}"));
+        let columns: Vec<_> = [key.to_owned()].into_iter().chain(axes).collect();
+        let parts: Vec<_> = (0..)
+            .step_by(ROWS_PER_PART)
+            .zip(ids.chunks(ROWS_PER_PART))
+            .collect();
+        self.table(name, &columns, |table| {
+            table.rows_in_parallel(&parts, |table, &(start, ids)| {
+                for (row, id) in (start..).zip(ids) {
+                    table.wide_row(&[id], values.row(row));
+                }
+            });
+        })
+    }
+
     /// Writes the report that `fill` makes, if one is wanted, and then finishes.
     pub fn finish_with_report(mut self, title: &str, fill: impl FnOnce(&mut Report)) -> Result<()> {
         if self.wants_report {
@@ -138,9 +177,15 @@ impl Run {
         let path = self.file(RECORD)?;
         let json = serde_json::to_string_pretty(&self.record)? + "\n";
         fs::write(path, json).map_err(Error::file("write", &self.out().join(RECORD)))?;
-        self.folder.commit(&self.record)?;
+        let kept = self.folder.commit(&self.record)?;
         self.bar.clear();
         text::print(self.summary());
+        if !kept.is_empty() {
+            text::print(format!(
+                "Kept the last command's files there as {}",
+                text::list(kept, 2)
+            ));
+        }
         Ok(())
     }
 

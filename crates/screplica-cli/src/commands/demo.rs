@@ -192,7 +192,7 @@ fn state_findings(run: &mut Run, methods: &[Marked; 3], rate: &str) {
         pseudobulk.power(), pseudobulk.false_share(),
     ));
     run.show(scores(methods));
-    let record = |method: &Marked| json!({ "method": method.name, "true": method.true_calls.len(), "false": method.false_calls.len(), "missed": method.n_missed });
+    let record = |method: &Marked| json!({ "method": method.name, "n_true": method.true_calls.len(), "n_false": method.false_calls.len(), "n_missed": method.n_missed });
     run.detail("calls", methods.each_ref().map(record));
 }
 

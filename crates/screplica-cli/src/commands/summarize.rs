@@ -17,7 +17,7 @@ Example:
 
 /// Sum cells by donor into a small file that de, composition and audit take in their place (summaries.scsum)
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("no_report", |arg| arg.hide(true)), mut_arg("seed", |arg| arg.hide(true)))]
 pub struct Args {
     /// Column that names each cell's donor
     #[arg(long, value_name = "COL")]

@@ -1,13 +1,15 @@
 //! The output folder, in which a run's files appear whole or not at all.
 //!
 //! Files are written to a hidden folder inside it and renamed into place when all are complete, so a
-//! run that fails leaves earlier results as they were.
+//! run that fails leaves earlier results as they were. A run replaces only what the same command wrote
+//! there before. The record and report of another command are kept under that command's name.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::invocation::hyphenated;
 use super::record::Earlier;
 use super::{RECORD, REPORT, Record};
 use crate::error::{Error, Result};
@@ -19,7 +21,26 @@ pub struct Folder {
     created: Vec<PathBuf>,
     /// Made at the first write, so that an interrupted analysis leaves nothing behind.
     staging: Option<TempDir>,
-    earlier: Option<Earlier>,
+}
+
+/// The files of one earlier run, by the names that they have now.
+struct Claim {
+    command: String,
+    files: Vec<String>,
+}
+
+impl Claim {
+    fn holds(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file == name)
+    }
+}
+
+/// The name of a record or report once another command has written to its folder: `run.de.json`.
+fn kept_name(name: &str, command: &str) -> String {
+    match name {
+        RECORD | REPORT => name.replace('.', &format!(".{}.", hyphenated(command))),
+        _ => name.to_owned(),
+    }
 }
 
 impl Folder {
@@ -29,24 +50,18 @@ impl Folder {
         let folder = Self {
             created: missing.map(Path::to_owned).collect(),
             staging: None,
-            earlier: Earlier::read(&path.join(RECORD)),
             path,
         };
         fs::create_dir_all(&folder.path)
             .and_then(|()| tempfile::tempfile_in(&folder.path))
             .map_err(Error::file("write to the folder", &folder.path))?;
-        let is_listed = |name: &str| folder.earlier_outputs().any(|output| output == name);
-        let foreign = [RECORD, REPORT]
-            .map(|name| (folder.path.join(name), is_listed(name)))
-            .into_iter()
-            .find(|(file, is_listed)| file.exists() && !is_listed);
-        match foreign {
-            Some((file, _)) => Err(Error::Input(format!(
-                "`{}` is not from the last screplica run in that folder; move it, or choose another --out",
-                file.display()
-            ))),
-            None => Ok(folder),
+        let claims = folder.claims()?;
+        for name in [RECORD, REPORT] {
+            if folder.path.join(name).exists() && !claims.iter().any(|claim| claim.holds(name)) {
+                return Err(folder.refusal(name, "not from a recorded screplica run"));
+            }
         }
+        Ok(folder)
     }
 
     /// The folder itself.
@@ -67,31 +82,44 @@ impl Folder {
         Ok(staging.path().join(format!("{name}.part")))
     }
 
-    /// Puts the record's outputs in place, in order, and removes what they make stale: the earlier
-    /// report, and any other file of an earlier run of the same command.
-    pub fn commit(&mut self, record: &Record) -> Result<()> {
+    /// Puts the record's outputs in place, in order, and removes the other files of an earlier run of
+    /// the same command. Returns the new names of another command's record and report, if they had to move.
+    pub fn commit(&mut self, record: &Record) -> Result<Vec<String>> {
         let inputs: Vec<_> = record
             .inputs
             .iter()
             .flat_map(|input| input.path.canonicalize())
             .collect();
         let is_input = |file: &Path| file.canonicalize().is_ok_and(|file| inputs.contains(&file));
-        for file in record.outputs.iter().map(|name| self.path.join(name)) {
-            if is_input(&file) || file.is_dir() {
-                let what = if file.is_dir() {
-                    "a folder"
-                } else {
-                    "an input"
-                };
-                return Err(Error::Input(format!(
-                    "`{}` is {what}, and a result would replace it; choose another --out",
-                    file.display()
-                )));
-            }
+        let (own, others): (Vec<_>, Vec<_>) = (self.claims()?.into_iter())
+            .partition(|claim| claim.command == record.invocation.command);
+        let other_owner = |name: &str| others.iter().find(|claim| claim.holds(name));
+        let displaced: Vec<_> = [REPORT, RECORD]
+            .into_iter()
+            .filter(|name| self.path.join(name).is_file())
+            .filter_map(|name| Some((name, kept_name(name, &other_owner(name)?.command))))
+            .collect();
+
+        let written = (record.outputs.iter())
+            .filter(|&name| displaced.iter().all(|(moved, _)| moved != name))
+            .chain(displaced.iter().map(|(_, kept)| kept));
+        for name in written {
+            let file = self.path.join(name);
+            let what = match other_owner(name) {
+                _ if !file.exists() => continue,
+                _ if file.is_dir() => "a folder".into(),
+                _ if is_input(&file) => "an input".into(),
+                Some(claim) => format!("a result of `screplica {}`", claim.command),
+                None if own.iter().any(|claim| claim.holds(name)) => continue,
+                None => "not from a recorded screplica run".into(),
+            };
+            return Err(self.refusal(name, &what));
         }
 
         // Some file systems report a full disk only now, and nothing may be replaced before that.
-        let mut moves = Vec::new();
+        let mut moves: Vec<_> = (displaced.iter())
+            .map(|(name, kept)| (self.path.join(name), self.path.join(kept)))
+            .collect();
         for name in &record.outputs {
             let (staged, file) = (self.stage(name)?, self.path.join(name));
             let opened = fs::File::options().write(true).open(&staged);
@@ -100,33 +128,54 @@ impl Folder {
                 .map_err(Error::file("write", &file))?;
             moves.push((staged, file));
         }
-        for (staged, file) in moves {
-            fs::rename(staged, &file).map_err(Error::file("write", &file))?;
+        for (from, file) in moves {
+            fs::rename(from, &file).map_err(Error::file("write", &file))?;
         }
 
-        let is_rerun = self
-            .earlier
-            .as_ref()
-            .is_some_and(|earlier| earlier.command == record.invocation.command);
-        let is_replaced = |name: &str| record.outputs.iter().any(|output| output == name);
-        let stale = self
-            .earlier_outputs()
-            .filter(|&name| (name == REPORT || is_rerun) && !is_replaced(name));
+        let stale = (own.iter().flat_map(|claim| &claim.files))
+            .filter(|&name| !record.outputs.contains(name) && other_owner(name).is_none());
         for file in stale.map(|name| self.path.join(name)) {
             if file.is_file() && !is_input(&file) {
                 fs::remove_file(&file).map_err(Error::file("remove the stale", &file))?;
             }
         }
-
-        Ok(())
+        Ok(displaced.into_iter().map(|(_, kept)| kept).collect())
     }
 
-    /// The files that the earlier record lists, as far as they lie directly in this folder.
-    fn earlier_outputs(&self) -> impl Iterator<Item = &str> {
-        let names = self.earlier.iter().flat_map(|earlier| &earlier.outputs);
-        names
-            .map(String::as_str)
-            .filter(|&name| Path::new(name).file_name().is_some_and(|last| last == name))
+    /// What each record in the folder lists, as far as it lies directly in the folder.
+    fn claims(&self) -> Result<Vec<Claim>> {
+        let entries =
+            fs::read_dir(&self.path).map_err(Error::file("list the folder", &self.path))?;
+        let records = (entries.flatten())
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| name.starts_with("run.") && name.ends_with(".json"));
+        let claim = |record: String| {
+            let Earlier {
+                command,
+                outputs: mut files,
+                ..
+            } = Earlier::read(&self.path.join(&record))?;
+            files.retain(|name| {
+                Path::new(name)
+                    .file_name()
+                    .is_some_and(|last| last == &**name)
+            });
+            if record == kept_name(RECORD, &command) {
+                files
+                    .iter_mut()
+                    .for_each(|name| *name = kept_name(name, &command));
+            }
+            // A user's copy of a record does not list itself, and claims nothing.
+            files.contains(&record).then_some(Claim { command, files })
+        };
+        Ok(records.filter_map(claim).collect())
+    }
+
+    fn refusal(&self, name: &str, what: &str) -> Error {
+        Error::Input(format!(
+            "`{}` is {what}, and would be replaced; move it, or choose another --out",
+            self.path.join(name).display()
+        ))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The command and options as parsed, defaults included, for the record of a run.
 
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -11,6 +12,18 @@ pub struct Invocation {
     pub command: String,
     /// Every option under its long name; `null` if it was not given and has no default.
     pub options: Map<String, Value>,
+    /// The long names of the options that were typed.
+    #[serde(skip)]
+    given: Vec<String>,
+}
+
+/// A command as part of a file's name: `imbalance-run`.
+pub fn hyphenated(command: &str) -> String {
+    let words = command.split(|c: char| !c.is_ascii_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 impl Invocation {
@@ -22,17 +35,40 @@ impl Invocation {
             matches = inner;
             names.push(name);
         }
-        let options = definition
-            .get_arguments()
-            .filter(|arg| !matches!(arg.get_action(), ArgAction::Help | ArgAction::Version))
-            .map(|arg| {
-                let name = arg.get_long().unwrap_or(arg.get_id().as_str());
-                (name.to_owned(), value_of(arg, matches))
-            });
+        let arguments = || {
+            definition
+                .get_arguments()
+                .filter(|arg| !matches!(arg.get_action(), ArgAction::Help | ArgAction::Version))
+        };
+        let options = arguments().map(|arg| {
+            let name = arg.get_long().unwrap_or(arg.get_id().as_str());
+            (name.to_owned(), value_of(arg, matches))
+        });
+        let given = arguments()
+            .filter(|arg| {
+                matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
+            })
+            .filter_map(|arg| Some(arg.get_long()?.to_owned()));
         Self {
             command: names.join(" "),
             options: options.collect(),
+            given: given.collect(),
         }
+    }
+
+    /// Those of `names` that were typed, each as `--name`.
+    pub fn given(&self, names: &[&str]) -> Vec<String> {
+        debug_assert!(names.iter().all(|&name| self.options.contains_key(name)));
+        let given = self
+            .given
+            .iter()
+            .filter(|name| names.contains(&name.as_str()));
+        given.map(|name| format!("--{name}")).collect()
+    }
+
+    /// The folder for the results if none is named.
+    pub fn default_out(&self) -> std::path::PathBuf {
+        format!("screplica-{}", hyphenated(&self.command)).into()
     }
 }
 

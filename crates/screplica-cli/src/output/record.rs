@@ -113,7 +113,7 @@ impl Record {
     }
 }
 
-/// What a new run needs to know of the one that last wrote to its folder.
+/// What a new run needs to know of one that wrote to its folder before.
 #[derive(Debug, Deserialize)]
 pub struct Earlier {
     format: String,
@@ -134,5 +134,9 @@ fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error>
 }
 
 fn as_object<S: Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+    serializer.collect_map(
+        pairs
+            .iter()
+            .map(|(name, value)| (name.replace(' ', "_"), value)),
+    )
 }

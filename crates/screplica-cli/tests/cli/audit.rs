@@ -50,13 +50,13 @@ fn the_verdict_comes_first_and_rests_on_the_tables() {
         )
     };
     assert_eq!(
-        mean("shuffled", "calls"),
+        mean("shuffled", "n_calls"),
         (6, naive.number("mean_false_calls"))
     );
     assert_eq!(mean("thinned", "power"), (3, naive.number("power")));
     assert_eq!(mean("replication", "mcc"), (12, naive.number("mcc")));
     assert_eq!(
-        mean("growth", "donors"),
+        mean("growth", "n_donors"),
         (4, (4.0 + 6.0 + 8.0 + 12.0) / 4.0)
     );
     let report = scratch.read("screplica-audit/report.html");
@@ -71,7 +71,7 @@ fn a_result_of_de_is_a_reference_that_agrees_with_itself() {
     ));
     let (_, rows) = audit(&scratch, "--by cell_type --reference screplica-de/de.tsv");
     for ours in rows.iter().filter(|row| row.text("method") == "moderated") {
-        assert!(ours.number("calls") > 0.0);
+        assert!(ours.number("n_calls") > 0.0);
         assert_eq!(
             ["reference_mcc", "reference_fdr"].map(|column| ours.number(column)),
             [1.0, 0.0]
@@ -122,7 +122,10 @@ fn the_smallest_study_is_too_small_and_untested_groups_keep_their_rows() {
             && summary.contains("too few donors in common to make 2 parts"),
         "{summary}"
     );
-    assert_eq!([rows[0].text("shuffles"), rows[0].text("mcc")], ["2", "NA"]);
+    assert_eq!(
+        [rows[0].text("n_shuffles"), rows[0].text("mcc")],
+        ["2", "NA"]
+    );
     assert_eq!(
         [rows[5].text("status"), rows[5].text("verdict")],
         ["no_case_donors", "NA"]

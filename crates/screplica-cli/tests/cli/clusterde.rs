@@ -38,7 +38,7 @@ fn clusters_of_one_population_are_to_be_merged() {
     let summary =
         scratch.run("clusterde sim/data.h5ad --obs c/clusters.tsv --group cluster --out x");
     assert!(summary.contains("merging 0 + 1"), "{summary}");
-    assert_eq!(scratch.table("x/merges.tsv")[1].text("merged"), "0");
+    assert_eq!(scratch.table("x/merges.tsv")[1].text("merged_into"), "0");
     assert!(
         scratch
             .table("x/clusterde.tsv")

@@ -116,5 +116,23 @@ fn an_axis_of_stimulated_b_cells_holds_in_other_donors() {
     let data = reference("kang2018_bcells.h5ad");
     scratch.run(&format!("contrast {data} --donor donor --condition condition --case stim --components 1 --no-report --out x"));
     let first = &scratch.json("x/run.json")["details"]["axes"][0];
-    assert!(first["held_out_least"].as_f64().unwrap() > 1.5, "{first}");
+    assert!(first["held_out_min"].as_f64().unwrap() > 1.5, "{first}");
+}
+
+#[test]
+fn projecting_into_the_folder_of_the_fit_leaves_the_fit_whole() {
+    let scratch = simulated();
+    let names = ["run.json", "scores.tsv", "held_out.tsv", "model.json"];
+    let fit = || names.map(|name| scratch.read(&format!("screplica-contrast/{name}")));
+    scratch.run(FIT);
+    let before = fit();
+    let project = format!("{DATA} --model screplica-contrast/model.json");
+    scratch.run(&project);
+    assert!(scratch.path("screplica-contrast-model/scores.tsv").exists());
+    let message = scratch.fail(1, &format!("{project} --out screplica-contrast"));
+    assert!(
+        message.contains("a result of `screplica contrast`"),
+        "{message}"
+    );
+    assert!(fit() == before);
 }

@@ -17,26 +17,30 @@ fn files(scratch: &Scratch, folder: &str) -> Vec<String> {
     names
 }
 
-#[test]
-fn every_command_has_an_example_in_its_help() {
-    let scratch = Scratch::new();
-    let help = scratch.run("--help");
+/// Checks the help of a command and of all under it, and returns how each is called.
+fn check_help(scratch: &Scratch, command: &str) -> Vec<String> {
+    let help = scratch.run(&format!("{command} --help"));
+    let examples = help
+        .split_once("\nExample")
+        .map_or("", |(_, examples)| examples);
+    assert!(examples.contains(&format!("screplica{command} ")), "{help}");
     let listed = help
         .lines()
         .skip_while(|line| *line != "Commands:")
         .skip(1)
         .take_while(|line| !line.is_empty());
-    let commands: Vec<_> = listed
+    let names = listed
         .filter_map(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
-        .collect();
-    assert!(commands.contains(&"simulate"));
-    for command in commands {
-        let help = scratch.run(&format!("{command} --help"));
-        let examples = help
-            .split_once("\nExample")
-            .map_or("", |(_, examples)| examples);
-        assert!(examples.contains(&format!("screplica {command}")), "{help}");
+        .filter(|name| *name != "help");
+    let below = names.flat_map(|name| check_help(scratch, &format!("{command} {name}")));
+    below.chain([command.trim().to_owned()]).collect()
+}
+
+#[test]
+fn every_command_has_an_example_in_its_help() {
+    let checked = check_help(&Scratch::new(), "");
+    for command in ["simulate", "imbalance score"] {
+        assert!(checked.contains(&command.into()), "{checked:?}");
     }
 }
 
@@ -163,4 +167,83 @@ fn a_record_of_version_1_opens_and_no_key_of_it_is_gone() {
             .keys()
             .all(|key| new.get(key).is_some())
     );
+}
+
+#[test]
+fn commands_share_a_folder_and_each_replaces_only_its_own_files() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    let cluster = "cluster screplica-simulate/data.h5ad --components 3 --out x";
+    scratch.run(&format!("{cluster} --scores"));
+    let first = ["run.json", "report.html"].map(|name| scratch.read(&format!("x/{name}")));
+    assert!(
+        scratch
+            .run(&format!("{DE} --out x"))
+            .contains("run.cluster.json")
+    );
+    assert!(
+        first
+            == ["run.cluster.json", "report.cluster.html"]
+                .map(|name| scratch.read(&format!("x/{name}")))
+    );
+
+    scratch.run(&format!("{cluster} --no-report"));
+    let expected = [
+        "clusters.tsv",
+        "de.tsv",
+        "report.de.html",
+        "run.de.json",
+        "run.json",
+    ];
+    assert_eq!(files(&scratch, "x"), expected);
+
+    let table = scratch.read("x/de.tsv");
+    assert!(
+        scratch
+            .fail(1, "demo --out x")
+            .contains("a result of `screplica de`")
+    );
+    assert!(scratch.read("x/de.tsv") == table && files(&scratch, "x") == expected);
+
+    fs::write(scratch.path("x/scores.tsv"), "mine").unwrap();
+    assert!(
+        scratch
+            .fail(1, &format!("{cluster} --scores"))
+            .contains("scores.tsv")
+    );
+    assert_eq!(scratch.read("x/scores.tsv"), "mine");
+}
+
+#[test]
+fn an_option_that_changes_nothing_is_pointed_out() {
+    let scratch = Scratch::new();
+    scratch.run(SIMULATE);
+    let data = "screplica-simulate/data.h5ad";
+    for (line, option) in [
+        (format!("{DE} --test welch"), "--no-hidden-factors"),
+        (
+            format!("cluster {data} --method kmeans -k 2 --components 3"),
+            "--resolution 1",
+        ),
+        (
+            format!("markers {data} --group condition --test welch"),
+            "--no-continuity-correction",
+        ),
+        (
+            format!("metrics {data} --truth donor --clusters condition"),
+            "--layer X",
+        ),
+        (
+            format!("imbalance diagnose {data} --batch condition --method none"),
+            "--sweep 2",
+        ),
+    ] {
+        let warning = format!("{} changed nothing", option.split(' ').next().unwrap());
+        assert!(!scratch.run(&line).contains("changed nothing"), "{line}");
+        assert!(
+            scratch.run(&format!("{line} {option}")).contains(&warning),
+            "{line}"
+        );
+    }
+    scratch.fail(2, &format!("cluster {data} --linkage ward"));
 }

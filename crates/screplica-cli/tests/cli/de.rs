@@ -363,8 +363,8 @@ fn the_demo_shows_what_it_says() {
         let called = rows.iter().filter(|row| row.number(column) <= 0.05);
         let (wrong, right): (Vec<_>, Vec<_>) =
             called.partition(|row| row.number("true_log2_fold_change") == 0.0);
-        assert_eq!(record["details"]["calls"][method]["true"], right.len());
-        assert_eq!(record["details"]["calls"][method]["false"], wrong.len());
+        assert_eq!(record["details"]["calls"][method]["n_true"], right.len());
+        assert_eq!(record["details"]["calls"][method]["n_false"], wrong.len());
         wrong.len() as f64 / (wrong.len() + right.len()) as f64
     });
     assert!(ours < 0.1 && naive > 0.4, "{ours}, {naive}");

@@ -29,13 +29,13 @@ fn find<'a>(rows: &'a [Row], wanted: &[(&str, &str)]) -> &'a Row {
 fn run_gives_the_same_bytes_on_any_threads_and_when_resumed() {
     let scratch = small();
     scratch.run(&format!(
-        "imbalance run {DATA} --runs 2 --threads 1 --out whole"
+        "imbalance run {DATA} --replicates 2 --threads 1 --out whole"
     ));
     scratch.run(&format!(
-        "imbalance run {DATA} --runs 1 --method mnn,none --keep-checkpoint --out parts"
+        "imbalance run {DATA} --replicates 1 --method mnn,none --keep-checkpoint --out parts"
     ));
     let summary = scratch.run(&format!(
-        "imbalance run {DATA} --runs 2 --threads 3 --out parts"
+        "imbalance run {DATA} --replicates 2 --threads 3 --out parts"
     ));
     assert!(summary.contains("Took 6 scored embeddings"), "{summary}");
     for name in [
@@ -86,7 +86,9 @@ fn run_gives_the_same_bytes_on_any_threads_and_when_resumed() {
 #[test]
 fn perturb_and_score_equal_run() {
     let scratch = small();
-    scratch.run(&format!("imbalance perturb {DATA} --runs 1 --out plan"));
+    scratch.run(&format!(
+        "imbalance perturb {DATA} --replicates 1 --out plan"
+    ));
     fs::create_dir(scratch.path("mine")).unwrap();
     // Two methods that ran elsewhere: the same embedding, with its rows in either order.
     fs::create_dir(scratch.path("reversed")).unwrap();
@@ -111,7 +113,7 @@ fn perturb_and_score_equal_run() {
     );
     scratch.run(&score);
     scratch.run(&format!(
-        "imbalance run {DATA} --runs 1 --method none --out direct"
+        "imbalance run {DATA} --replicates 1 --method none --out direct"
     ));
     let values = |folder: &str, method: &str| -> Vec<String> {
         let mut rows = scratch.table(&format!("{folder}/runs.tsv"));
@@ -220,7 +222,7 @@ fn mistakes_are_named_and_leave_nothing() {
 fn rare_pbmc_types_are_left_out_and_listed() {
     let scratch = Scratch::new();
     let summary = scratch.run(&format!(
-        "imbalance run {} --batch batch --runs 2 --method harmony --out out",
+        "imbalance run {} --batch batch --replicates 2 --method harmony --out out",
         reference("pbmc_3batches_10x.h5ad")
     ));
     assert!(
@@ -268,4 +270,36 @@ fn without_labels_a_lineage_is_missing_only_once_a_batch_lacks_it() {
         summary.matches(" (in ").count() == 1 && summary.contains("(in 2 of 3 batches)"),
         "{summary}"
     );
+}
+
+#[test]
+fn a_row_of_the_sweep_does_not_depend_on_the_chosen_strength() {
+    let scratch = small();
+    let rows = |strength: &str| {
+        scratch.run(&format!("imbalance diagnose {DATA} --cell-type cell_type --method mnn,harmony --strength {strength} --sweep 0.5,1,3 --out x"));
+        scratch.table("x/sweep.tsv")
+    };
+    let expected = rows("1");
+    assert!(rows("3") == expected && rows("0.5") == expected);
+}
+
+#[test]
+fn a_label_that_would_pass_for_the_scope_all_is_refused() {
+    let scratch = small();
+    let rows: String = (1..=150)
+        .map(|cell| format!("cell_{cell:03},{}\n", ["all", "b"][cell % 2]))
+        .collect();
+    fs::write(scratch.path("kinds.csv"), format!("cell,kind\n{rows}")).unwrap();
+    scratch.run("cluster sim/data.h5ad --obs kinds.csv --components 3 --h5ad --out typed");
+    for options in [
+        "--batch kind",
+        "--batch batch --cell-type kind",
+        "--batch batch --reference typed/results.h5ad --reference-type kind",
+    ] {
+        let message = scratch.fail(
+            1,
+            &format!("imbalance diagnose sim/data.h5ad --obs kinds.csv {options}"),
+        );
+        assert!(message.contains("is called `all`"), "{message}");
+    }
 }

@@ -80,7 +80,7 @@ impl Evidence<'_> {
         self.write_each(
             run,
             "shuffled.tsv",
-            &["shuffle", "calls"],
+            &["shuffle", "n_calls"],
             |table, group, method| {
                 for (calls, shuffle) in method.shuffled.calls.iter().zip(1_usize..) {
                     table.row(&[&group, &method.name, &shuffle, calls]);
@@ -119,7 +119,7 @@ impl Evidence<'_> {
             "partition",
             "discovery",
             "validation",
-            "confirmed_calls",
+            "n_confirmed",
             "mcc",
             "fold_change_r",
             "called_fold_change_r",
@@ -152,7 +152,7 @@ impl Evidence<'_> {
         self.write_each(
             run,
             "growth.tsv",
-            &[&["donors"], &AGREEMENT[..], &REFERENCE].concat(),
+            &[&["n_donors"], &AGREEMENT[..], &REFERENCE].concat(),
             |table, group, method| {
                 for step in &method.growth {
                     let scores = agreement(&step.between_parts)
@@ -170,17 +170,17 @@ impl Evidence<'_> {
             "method",
             "status",
             "verdict",
-            "donors",
-            "genes",
-            "calls",
-            "shuffles",
-            "shuffles_with_calls",
+            "n_donors",
+            "n_genes",
+            "n_calls",
+            "n_shuffles",
+            "n_shuffles_with_calls",
             "mean_false_calls",
             "power",
             "fdr",
             "auc",
-            "parts",
-            "donors_per_part",
+            "n_parts",
+            "n_donors_per_part",
         ];
         run.table(
             "audit.tsv",

@@ -11,7 +11,7 @@ use screplica::stats::{PrincipalComponents, PrincipalComponentsOptions, principa
 use screplica::{CellSource, Column, Dataset, Labels, Scale};
 
 use crate::args::{self, DepthArgs, NormalizeArgs, RunArgs};
-use crate::data::{DataArgs, H5adArgs};
+use crate::data::{DataArgs, H5adArgs, optional_labels};
 use crate::error::Result;
 use crate::output::Invocation;
 use crate::run::Run;
@@ -85,7 +85,7 @@ pub struct Args {
     h5ad: H5adArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Method {
     /// Communities of the graph of nearest neighbours
     Leiden,
@@ -96,11 +96,24 @@ enum Method {
 }
 
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
+    if args.method != Method::Hierarchical {
+        tree::check_unused(&invocation)?;
+    }
     let mut run = Run::start(&args.run, invocation)?;
     let dataset = args.data.open_accepting_log(&mut run)?;
-    match args.method {
-        Method::Hierarchical => args.tree.method().check_size(dataset.n_cells())?,
-        _ => args.tree.check_unused()?,
+    if args.method == Method::Hierarchical {
+        args.tree.method().check_size(dataset.n_cells())?;
+    }
+    if args.method != Method::Leiden && (args.clusters.is_some() || args.tree.height.is_some()) {
+        run.ignore(
+            &[
+                "resolution",
+                "neighbors",
+                "shared-neighbors",
+                "exact-neighbors",
+            ],
+            "because Leiden was not run",
+        );
     }
     let embedding = embed(&args, &dataset, &mut run)?;
     let chosen: Vec<usize> = embedding
@@ -120,16 +133,13 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         tree::write(&mut run, tree, dataset.cells().ids())?;
     }
     if args.scores {
-        let cells: Vec<_> = dataset.cells().ids().iter().collect();
         let genes: Vec<_> = chosen.iter().map(|&gene| &dataset.genes()[gene]).collect();
-        write_components(
-            &mut run,
+        run.coordinates(
             ["scores.tsv", "cell"],
-            &cells,
+            dataset.cells().ids(),
             embedding.scores.view(),
         )?;
-        write_components(
-            &mut run,
+        run.coordinates(
             ["loadings.tsv", "gene"],
             &genes,
             embedding.model.loadings.view(),
@@ -160,8 +170,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
 }
 
 fn embed(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<PrincipalComponents> {
-    let batches = args.batch.as_ref().map(|name| dataset.cells().labels(name));
-    let batches = batches.transpose()?;
+    let batches = optional_labels(dataset, args.batch.as_deref())?;
     let mut depths = args.depth.read(dataset, run)?;
     if dataset.scale() == Scale::Counts && depths.is_none() {
         depths = Some(dataset.cell_totals(run.progress())?);
@@ -263,21 +272,6 @@ fn cluster(
                 None => tree.cut(n_clusters(run)?)?,
             };
             (clusters, Some(tree))
-        }
-    })
-}
-
-fn write_components(
-    run: &mut Run,
-    [file, key]: [&str; 2],
-    ids: &[&String],
-    values: ArrayView2<'_, f64>,
-) -> Result<()> {
-    let components = (1..=values.ncols()).map(|component| format!("c{component}"));
-    let columns: Vec<String> = [key.to_owned()].into_iter().chain(components).collect();
-    run.table(file, &columns, |table| {
-        for (id, row) in ids.iter().zip(values.rows()) {
-            table.wide_row(&[id], row);
         }
     })
 }

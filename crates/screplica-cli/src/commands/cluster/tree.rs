@@ -1,10 +1,11 @@
 //! `screplica cluster --method hierarchical`.
 
 use screplica::Labels;
-use screplica::cluster::{Distance, Hierarchical, Linkage, MemoryLimit, Tree};
+use screplica::cluster::{Distance, Hierarchical, Linkage, Tree};
 
 use crate::args;
 use crate::error::{Error, Result};
+use crate::output::Invocation;
 use crate::plot::{Axis, Chart, Color, Series, Size};
 use crate::report::Report;
 use crate::run::Run;
@@ -37,19 +38,21 @@ impl TreeArgs {
         Hierarchical {
             distance: self.distance,
             linkage: self.linkage,
-            memory_limit: MemoryLimit((self.memory_limit * 1e9) as u64),
+            memory_limit: args::gigabytes(self.memory_limit),
         }
     }
+}
 
-    /// Refuses choices that another method would ignore.
-    pub fn check_unused(&self) -> Result<()> {
-        match self.method() == Hierarchical::default() && self.height.is_none() {
-            true => Ok(()),
-            false => Err(Error::Usage(
-                "--distance, --linkage, --height and --memory-limit need --method hierarchical"
-                    .into(),
-            )),
-        }
+/// Refuses the options of a tree, for a method that grows none.
+pub fn check_unused(invocation: &Invocation) -> Result<()> {
+    match invocation
+        .given(&["distance", "linkage", "height", "memory-limit"])
+        .first()
+    {
+        None => Ok(()),
+        Some(option) => Err(Error::Usage(format!(
+            "{option} needs --method hierarchical"
+        ))),
     }
 }
 

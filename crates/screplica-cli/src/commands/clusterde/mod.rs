@@ -6,9 +6,10 @@ mod summary;
 mod tables;
 
 use screplica::clusterde::{
-    ClusterDeOptions, ClusterTests, test_clusters, test_pair, test_population,
+    ClusterDeOptions, ClusterTests, NullSplit, test_clusters, test_pair, test_population,
 };
 
+use crate::data::optional_labels;
 use crate::error::Result;
 use crate::output::Invocation;
 use crate::run::Run;
@@ -19,13 +20,19 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let options = args.options(&parts)?;
     let mut run = Run::start(&args.run, invocation)?;
     let dataset = args.data.open(&mut run)?;
-    let labels = |column: &Option<String>| {
-        column
-            .as_ref()
-            .map(|name| dataset.cells().labels(name))
-            .transpose()
-    };
-    let (groups, batches) = (labels(&args.group)?, labels(&args.batch)?);
+    if args.group.is_some() && options.null_split == NullSplit::Anchored {
+        run.ignore(
+            &["method"],
+            "because --group with anchored splits needs no clustering",
+        );
+    }
+    if options.n_nulls == 1 && options.quorum > 0.0 {
+        run.ignore(&["quorum"], "because there is one null");
+    }
+    let (groups, batches) = (
+        optional_labels(&dataset, args.group.as_deref())?,
+        optional_labels(&dataset, args.batch.as_deref())?,
+    );
     let depths = args.depth.read(&dataset, &mut run)?;
     let options = ClusterDeOptions {
         depths: depths.as_deref(),

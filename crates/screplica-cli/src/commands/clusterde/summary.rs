@@ -196,7 +196,7 @@ pub fn exclude(
                 .all(|split| ![&split.group, &split.versus].contains(name))
         };
         run.exclude(Exclusion::named(
-            "cluster",
+            "group",
             groups.levels().iter().filter(is_absent),
             "no cells",
         ));

@@ -10,7 +10,8 @@ use crate::run::Run;
 
 const SPLIT_COLUMNS: &str =
     "group versus p_value supported status valley power n_group n_versus n_markers n_naive";
-const GENE_COLUMNS: &str = "group versus gene log2_fold_change contrast selection_frequency q_value score naive_q_value status";
+const GENE_COLUMNS: &str =
+    "group versus gene log2_fold_change contrast selection_frequency q_value score q_naive status";
 
 pub fn write(run: &mut Run, splits: &[Split], genes: &[String], fdr: f64) -> Result<()> {
     let columns = |names: &'static str| names.split(' ').collect::<Vec<_>>();
@@ -57,7 +58,7 @@ fn gene_rows(table: &mut Table, split: &Split, genes: &[String]) {
         let result = &split.genes()[gene];
         let status = result
             .naive_log_q
-            .map_or_else(|reason| reason.to_string(), |_| "tested".into());
+            .map_or_else(|reason| reason.to_string(), |_| "ok".into());
         table.row(&[
             group,
             versus,
@@ -96,7 +97,7 @@ pub fn write_cells(run: &mut Run, split: &Split, ids: &[String]) -> Result<()> {
 
 /// Each cluster with the first of those that it may be merged with.
 pub fn write_merges(run: &mut Run, groups: &Labels, merges: &[Vec<String>]) -> Result<()> {
-    run.table("merges.tsv", &["group", "merged"], |table| {
+    run.table("merges.tsv", &["group", "merged_into"], |table| {
         for name in groups.levels() {
             let set = merges.iter().find(|set| set.contains(name));
             table.row(&[name, set.map_or(name, |set| &set[0])]);

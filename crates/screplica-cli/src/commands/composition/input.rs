@@ -53,6 +53,10 @@ impl TypeArgs {
         run: &mut Run,
     ) -> Result<(Study, CellCounts)> {
         if let Some(summaries) = data.open_summaries(run)? {
+            run.ignore(
+                &["count"],
+                "because summaries hold their own numbers of cells",
+            );
             summaries.study(design)?;
             summaries.check_column(self.cell_type.as_deref().unwrap_or(USUAL_COLUMN))?;
             return self.read_rows(&summaries.strata, summaries.n_cells, design, run);

@@ -115,7 +115,11 @@ struct MethodArgs {
     splits: usize,
 }
 
-pub fn run(args: Args, invocation: Invocation) -> Result<()> {
+pub fn run(args: Args, mut invocation: Invocation) -> Result<()> {
+    if args.model.is_some() {
+        // Its tables have the names of a fit's, and must not count as a rerun of one.
+        invocation.command += " --model";
+    }
     let mut run = Run::start(&args.run, invocation)?;
     let dataset = args.data.open(&mut run)?;
     let design = args.conditions.as_ref().map(ConditionArgs::options);

@@ -56,7 +56,7 @@ pub fn describe_method(
         options.axes.min_cells,
     );
     run.fact(
-        "space",
+        "embedding",
         format!(
             "{} of {}",
             plural(result.principal_components.ncols(), "principal component"),
@@ -72,7 +72,7 @@ pub fn describe_method(
                 "axis": axis_name(axis),
                 "ratio": ratio,
                 "held_out_median": held_out.map(HeldOut::median_ratio),
-                "held_out_least": held_out.map(HeldOut::least_ratio),
+                "held_out_min": held_out.map(HeldOut::least_ratio),
                 "stability": held_out.map(HeldOut::stability),
             }));
         }

@@ -9,8 +9,6 @@ use crate::data::H5adArgs;
 use crate::error::Result;
 use crate::run::Run;
 
-const CELLS_PER_PART: usize = 8192;
-
 /// A data set's cells on a model's axes.
 pub struct Placed<'a> {
     pub dataset: &'a Dataset,
@@ -37,25 +35,8 @@ impl Placed<'_> {
                     .assign(&ndarray::aview1(&gene.loadings));
             }
         }
-        let header = |key: &str| -> Vec<String> {
-            [key.to_owned()]
-                .into_iter()
-                .chain((0..self.model.n_axes()).map(axis_name))
-                .collect()
-        };
-        run.table("loadings.tsv", &header("gene"), |table| {
-            for (name, row) in names.iter().zip(loadings.rows()) {
-                table.wide_row(&[name], row);
-            }
-        })?;
-        let starts: Vec<usize> = (0..ids.len()).step_by(CELLS_PER_PART).collect();
-        run.table("scores.tsv", &header("cell"), |table| {
-            table.rows_in_parallel(&starts, |table, &start| {
-                for (cell, id) in ids.iter().enumerate().skip(start).take(CELLS_PER_PART) {
-                    table.wide_row(&[id], self.scores.row(cell));
-                }
-            });
-        })?;
+        run.coordinates(["loadings.tsv", "gene"], names, loadings.view())?;
+        run.coordinates(["scores.tsv", "cell"], ids, self.scores)?;
         let additions = Additions {
             cell_embeddings: vec![Coordinates {
                 name: "X_contrast",

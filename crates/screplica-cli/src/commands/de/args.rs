@@ -96,6 +96,12 @@ impl ExpressionArgs {
             ..self.conditions.options()
         };
         let input = Input::open(&self.data, &self.depth, &design, run)?;
+        if matches!(self.method.test, Test::Welch) {
+            run.ignore(
+                &["no-hidden-factors"],
+                "because only the moderated test has hidden factors",
+            );
+        }
         let n_genes = input.genes().len();
         if input.depths().is_none()
             && n_genes < PANEL

@@ -235,11 +235,11 @@ fn record(group: &Group) -> serde_json::Value {
     json!({
         "group": group.name,
         "status": group.expression.cohort.as_ref().map_or_else(ToString::to_string, |_| "ok".into()),
-        "donors": pairing.map(|donors| json!({ "paired": donors.n_pairs, "case": donors.n_cases, "control": donors.n_controls })),
-        "genes_tested": group.tested.len(),
-        "genes_called": group.calls().count(),
-        "subsamples": group.expression.n_subsamples,
-        "permutations": group.expression.n_permutations,
+        "n_donors": pairing.map(|donors| json!({ "paired": donors.n_pairs, "case": donors.n_cases, "control": donors.n_controls })),
+        "n_tested": group.tested.len(),
+        "n_called": group.calls().count(),
+        "n_subsamples": group.expression.n_subsamples,
+        "n_permutations": group.expression.n_permutations,
         "broad_effect": group.expression.broad_effect,
         "hidden_factors": factors.map(|factor| json!({ "strength": factor.strength, "imbalance": factor.imbalance, "follows_condition": factor.follows_condition })).collect::<Vec<_>>(),
     })

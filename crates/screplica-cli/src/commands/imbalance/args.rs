@@ -8,8 +8,9 @@ use screplica::imbalance::{
 use screplica::integration::ExternalCommand;
 use screplica::{Dataset, Labels, Seed};
 
+use super::tuned::Tuned;
 use crate::args::{DepthArgs, NormalizeArgs, between, fraction, positive};
-use crate::data::DataArgs;
+use crate::data::{DataArgs, optional_labels};
 use crate::error::{Error, Result};
 use crate::output::Exclusion;
 use crate::run::Run;
@@ -33,7 +34,7 @@ pub struct CellArgs {
 
     /// Number of variable genes
     #[arg(long, value_name = "N", default_value_t = Pipeline::default().n_genes, value_parser = between(2, 1_000_000), help_heading = "Pipeline")]
-    variable_genes: usize,
+    genes: usize,
 
     /// Number of principal components
     #[arg(long, value_name = "N", default_value_t = Pipeline::default().n_components, value_parser = between(2, 500), help_heading = "Pipeline")]
@@ -76,19 +77,14 @@ impl CellArgs {
         }
         let dataset = self.data.open_accepting_log(run)?;
         let batches = dataset.cells().labels(&self.batch)?;
-        let types = cell_type
-            .map(|column| dataset.cells().labels(column))
-            .transpose()?;
-        if types
-            .as_ref()
-            .is_some_and(|types| types.find("all").is_ok())
-        {
-            return Err(Error::Input("a cell type is called `all`, which the tables use for all types together; rename it".into()));
-        }
+        let types = optional_labels(&dataset, cell_type)?;
+        types
+            .iter()
+            .try_for_each(|types| refuse_all(types, "cell type"))?;
         run.exclude(Exclusion::counted(
             "cell",
             batches.n_unlabelled(),
-            format!("no label in `{}`", self.batch),
+            format!("no label in {}", self.batch),
         ));
         Ok(Input {
             depths: self.depth.read(&dataset, run)?,
@@ -101,10 +97,20 @@ impl CellArgs {
     pub fn pipeline(&self) -> Pipeline {
         Pipeline {
             normalization: self.normalize.normalize,
-            n_genes: self.variable_genes,
+            n_genes: self.genes,
             n_components: self.components,
             ..Default::default()
         }
+    }
+}
+
+/// Refuses a label that the `scope` column could not tell from the whole.
+pub fn refuse_all(labels: &Labels, kind: &str) -> Result<()> {
+    match (0..labels.len()).any(|cell| labels.name(cell) == Some("all")) {
+        true => Err(Error::Input(format!(
+            "a {kind} is called `all`, which the tables use for all of them together; rename it, or give other labels with --obs"
+        ))),
+        false => Ok(()),
     }
 }
 
@@ -116,7 +122,7 @@ pub struct GraphArgs {
     neighbors: usize,
 
     /// Leiden's resolution; higher gives more clusters
-    #[arg(long, value_name = "R", default_value_t = Pipeline::default().resolution, value_parser = positive, help_heading = "Pipeline")]
+    #[arg(long, value_name = "X", default_value_t = Pipeline::default().resolution, value_parser = positive, help_heading = "Pipeline")]
     resolution: f64,
 }
 
@@ -133,9 +139,9 @@ impl GraphArgs {
 /// How the runs are drawn.
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// Runs of each arm (control, downsample and ablate)
+    /// Number of replicates, each a run of the arms control, downsample and ablate
     #[arg(long, value_name = "N", default_value_t = PlanOptions::default().n_replicates, value_parser = between(1, 10_000), help_heading = "Design")]
-    runs: usize,
+    replicates: usize,
 
     /// Share of the perturbed cells that downsampling keeps
     #[arg(long, value_name = "SHARE", default_value_t = PlanOptions::default().keep, value_parser = share_kept, help_heading = "Design")]
@@ -162,7 +168,7 @@ fn share_kept(text: &str) -> Result<f64, String> {
 impl PlanArgs {
     pub fn draw(&self, input: &Input, seed: Seed) -> Result<Plan> {
         let options = PlanOptions {
-            n_replicates: self.runs,
+            n_replicates: self.replicates,
             keep: self.keep,
             n_perturbed_batches: self.perturbed_batches,
             min_cells: self.min_cells,
@@ -207,7 +213,7 @@ pub fn describe_plan(run: &mut Run, input: &Input, plan: &Plan) {
         .filter(|&one| !members[one].is_empty())
         .partition(|&one| plan.quotas[one] > 0);
     run.exclude(Exclusion::named(
-        "type",
+        "cell type",
         rare.iter().map(|&one| &types.levels()[one]),
         "too few cells in some batch to be balanced (--min-cells)",
     ));
@@ -282,15 +288,27 @@ impl MethodArgs {
             .external
             .iter()
             .map(|command| Box::new(command.clone()) as _);
-        let tune = |method: Box<dyn Integrator>| match method.at_strength(self.strength) {
-            Some(tuned) => Ok(tuned),
-            None if self.strength == 1.0 || method.name() == Uncorrected.name() => Ok(method),
-            None => Err(Error::Usage(format!(
+        let tune = |method: Box<dyn Integrator>| match Tuned::new(method, self.strength) {
+            Ok(tuned) => Ok(Box::new(tuned) as Box<dyn Integrator>),
+            Err(method) if self.strength == 1.0 || method.name() == Uncorrected.name() => {
+                Ok(method)
+            }
+            Err(method) => Err(Error::Usage(format!(
                 "--strength cannot tune `{}`; only built-in methods and commands with {{strength}} take it",
                 method.name()
             ))),
         };
         built_in.chain(external).chain(others).map(tune).collect()
+    }
+}
+
+/// Warns of options about strength where no method has one.
+pub fn ignore_unless_tunable(run: &mut Run, methods: &[&dyn Integrator], options: &[&str]) {
+    if methods
+        .iter()
+        .all(|method| method.at_strength(1.0).is_none())
+    {
+        run.ignore(options, "because no method can be tuned");
     }
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod diagnose;
 mod experiment;
 mod perturb;
+mod tuned;
 
 use crate::error::Result;
 use crate::output::Invocation;

@@ -13,11 +13,11 @@ use crate::run::Run;
 pub const PLAN: &str = "plan.json";
 
 const EXAMPLE: &str = "\
-Each run_N.h5ad has the cells in X, obs[\"batch\"], obs[\"cell_type\"] and obsm[\"X_pca\"]. With --runs R,
+Each run_N.h5ad has the cells in X, obs[\"batch\"], obs[\"cell_type\"] and obsm[\"X_pca\"]. With --replicates R,
 N goes from 1 to 3R.
 
 Example:
-  screplica imbalance perturb pbmc.h5ad --batch batch --runs 20 --out runs
+  screplica imbalance perturb pbmc.h5ad --batch batch --replicates 20 --out runs
   # for each N: my-method runs/run_N.h5ad mine/run_N.tsv
   screplica imbalance score pbmc.h5ad --batch batch --plan runs --embeddings mine";
 
@@ -98,7 +98,7 @@ pub fn write_perturbations(run: &mut Run, input: &Input, plan: &Plan) -> Result<
         "perturbed_batch",
         "perturbed_type",
         "replicate",
-        "cells",
+        "n_cells",
     ];
     run.table("perturbations.tsv", &columns, |table| {
         for one in plan.runs() {

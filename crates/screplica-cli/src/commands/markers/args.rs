@@ -1,7 +1,7 @@
 //! The arguments of `markers`, and what they mean to the library.
 
 use clap::ValueEnum;
-use screplica::MemoryLimit;
+
 use screplica::stats::markers::{Direction, GroupSizes, MarkerOptions, Versus};
 use screplica::stats::{self, Adjustment, BlockTest, DEFAULT_PSEUDOCOUNT, DetectionTest};
 
@@ -98,9 +98,9 @@ pub struct Args {
     #[command(flatten)]
     pub run: RunArgs,
 
-    /// GiB that the matrix may take in memory; more data take more passes
-    #[arg(long, value_name = "GIB", default_value_t = 3.0, value_parser = args::positive, help_heading = "Run")]
-    memory: f64,
+    /// Most memory for the matrix, in GB; more data take more passes [default: 3.2]
+    #[arg(long, value_name = "GB", value_parser = args::positive, help_heading = "Run")]
+    memory_limit: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -257,7 +257,9 @@ impl Args {
             pseudocount: self.pseudocount,
             min_detected: self.min_detected,
             min_log2_fold_change: self.min_log2_fold_change,
-            memory_limit: MemoryLimit((self.memory * f64::from(1 << 30)) as u64),
+            memory_limit: self
+                .memory_limit
+                .map_or(MarkerOptions::default().memory_limit, args::gigabytes),
             ..MarkerOptions::default()
         }
     }

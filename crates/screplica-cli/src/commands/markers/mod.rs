@@ -7,12 +7,13 @@ mod tables;
 
 use rayon::prelude::*;
 use screplica::agreement::{Agreement, MarkerList, most_similar};
+use screplica::stats::CovariateValues;
 use screplica::stats::markers::{
     MarkerDesign, MarkerOptions, MarkerSearch, Markers, find_markers, sanity_run,
 };
-use screplica::stats::{CovariateValues, Normalization};
-use screplica::{CellSource, Dataset, Labels, Progress, Scale};
+use screplica::{Dataset, Labels, Progress};
 
+use crate::data::optional_labels;
 use crate::error::Result;
 use crate::output::Invocation;
 use crate::run::Run;
@@ -101,23 +102,19 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     args.check()?;
     let mut run = Run::start(&args.run, invocation)?;
     let dataset = args.data.open_accepting_log(&mut run)?;
-    let labels = |column: &Option<String>| {
-        column
-            .as_ref()
-            .map(|name| dataset.cells().labels(name))
-            .transpose()
-    };
+
     let (groups, batches, donors) = (
         dataset.cells().labels(&args.group)?,
-        labels(&args.batch)?,
-        labels(&args.donor)?,
+        optional_labels(&dataset, args.batch.as_deref())?,
+        optional_labels(&dataset, args.donor.as_deref())?,
     );
     let covariates = read_covariates(&args, &dataset, &mut run)?;
     let depths = args.depth.read(&dataset, &mut run)?;
-    if dataset.scale() == Scale::Log
-        && (depths.is_some() || args.normalize.normalize != Normalization::default())
-    {
-        run.warn("The matrix is already normalised and logged, so --normalize and --depth changed nothing.");
+    if args.test != Test::Wilcoxon && !args.compare_with.contains(&Test::Wilcoxon) {
+        run.ignore(
+            &["no-continuity-correction"],
+            "because only the Wilcoxon test has one",
+        );
     }
     let design = MarkerDesign {
         groups: &groups,
@@ -158,14 +155,14 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
 }
 
 fn read_covariates(args: &Args, dataset: &Dataset, run: &mut Run) -> Result<Vec<CovariateValues>> {
-    let mut covariates = Vec::new();
+    let (mut covariates, mut kinds) = (Vec::new(), Vec::new());
     for covariate in &args.covariates.covariates {
         let values = covariate.read(dataset.cells())?;
-        run.fact(
-            "covariate",
-            format!("{} ({})", covariate.column, values.kind()),
-        );
+        kinds.push(format!("{} ({})", covariate.column, values.kind()));
         covariates.push(values);
+    }
+    if !kinds.is_empty() {
+        run.fact("covariates", kinds.join(", "));
     }
     Ok(covariates)
 }

@@ -56,7 +56,7 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
     run.fact("versus", options.versus.to_string());
     args.batch
         .iter()
-        .for_each(|column| run.fact("within", column));
+        .for_each(|column| run.fact("batch", column));
     args.donor
         .iter()
         .for_each(|column| run.fact("donor", column));
@@ -89,7 +89,7 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
             _ => "are higher than in",
         },
         options.versus,
-        args.fdr.fdr,
+        text::rate(args.fdr.fdr),
     ));
     describe_other_runs(run, results);
     run.show(listing(results, &calls));
@@ -158,7 +158,7 @@ fn describe_other_runs(run: &mut Run, results: &Results<'_>) {
             .filter_map(|marker| marker.log_p())
             .filter(|log_p| log_p.p() < 0.05)
             .count();
-        run.detail("sanity", json!({"group": results.name(*group), "tested": calls.tested, "p_below_0.05": n_small, "called": n_called}));
+        run.detail("sanity", json!({"group": results.name(*group), "n_tested": calls.tested, "n_p_below_0.05": n_small, "n_called": n_called}));
         run.finding(format!(
             "Sanity run: between two random halves of {}, the test calls {} of {}; {} have p below 0.05, where 5% is expected.",
             results.name(*group),

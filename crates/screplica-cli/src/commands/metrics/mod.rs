@@ -58,6 +58,9 @@ pub struct Args {
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let input = args.data.open_labels(&mut run)?;
+    if args.clusters.is_none() {
+        run.ignore(&["shuffles"], "because only --clusters have a chance level");
+    }
     let cells = &*input.rows;
     let truth = read_labels(&mut run, cells, &args.truth)?;
     let mut optional = |column: &Option<String>| {
@@ -142,9 +145,9 @@ fn describe_mixing(
 /// The `status` of a type whose mixing was asked for, or not.
 fn status(mixing: Option<Option<f64>>) -> &'static str {
     if mixing == Some(None) {
-        "mixing not assessable"
+        "not_assessable"
     } else {
-        "scored"
+        "ok"
     }
 }
 

@@ -66,7 +66,9 @@ fn all_outputs_are_written_and_do_not_depend_on_threads_or_memory() {
     );
     let printed = scratch.run(&format!("{line} --out one --threads 1"));
     assert!(printed.contains("Sanity run"), "{printed}");
-    scratch.run(&format!("{line} --out three --threads 3 --memory 0.00001"));
+    scratch.run(&format!(
+        "{line} --out three --threads 3 --memory-limit 0.00001"
+    ));
     for table in ["markers", "sanity", "agreement", "across_groups"] {
         let [one, three] = ["one", "three"].map(|out| scratch.read(&format!("{out}/{table}.tsv")));
         assert!(one == three && one.lines().count() > 3, "{table}");
@@ -122,4 +124,16 @@ fn requests_that_cannot_be_met_name_their_cause() {
         assert!(message.contains(cause), "{message}");
         assert!(!scratch.path("out/markers.tsv").exists());
     }
+}
+
+#[test]
+fn the_record_names_every_covariate() {
+    let scratch = simulated();
+    scratch.run(&format!(
+        "{MARKERS} --test poisson --covariate age --covariate condition --out out"
+    ));
+    assert_eq!(
+        scratch.json("out/run.json")["facts"]["covariates"],
+        "age (numeric), condition (categorical)"
+    );
 }

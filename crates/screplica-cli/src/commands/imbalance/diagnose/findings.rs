@@ -25,7 +25,10 @@ impl Results<'_> {
             }
         };
         run.fact("batches", text::list(diagnosis.batches.levels(), 8));
-        run.fact("types", format!("{}, {origin}", diagnosis.types.n_levels()));
+        run.fact(
+            "cell types",
+            format!("{}, {origin}", diagnosis.types.n_levels()),
+        );
         run.fact(
             "imbalance",
             format!(

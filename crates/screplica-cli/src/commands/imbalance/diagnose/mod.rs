@@ -13,8 +13,10 @@ use screplica::integration::GivenEmbedding;
 use screplica::{Dataset, DatasetOptions};
 
 use super::args::{
-    CellArgs, GraphArgs, Method, MethodArgs, NamedPath, named_key, named_path, strength,
+    CellArgs, GraphArgs, Method, MethodArgs, NamedPath, ignore_unless_tunable, named_key,
+    named_path, refuse_all, strength,
 };
+use super::tuned;
 use crate::args::RunArgs;
 use crate::error::Result;
 use crate::output::{Exclusion, Invocation};
@@ -61,7 +63,7 @@ pub struct Args {
     #[arg(long, value_name = "[NAME=]KEY", value_parser = named_key, help_heading = "Methods")]
     obsm: Vec<(String, String)>,
 
-    /// Other strengths to try; give that of --strength alone for no sweep
+    /// Other strengths to try, on the scale of --strength; give that of --strength alone for no sweep
     #[arg(long, value_name = "S", value_delimiter = ',', default_value = "0.25,0.5,1,2,4", value_parser = strength, help_heading = "Methods")]
     sweep: Vec<f64>,
 
@@ -80,6 +82,7 @@ struct Results<'a> {
 pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let input = args.cells.open(&mut run, args.cell_type.as_deref())?;
+    refuse_all(&input.batches, "batch")?;
     let metadata = input.metadata();
     let mut given: Vec<Box<dyn Integrator>> = Vec::new();
     for NamedPath(name, path) in &args.embedding {
@@ -98,6 +101,7 @@ pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
         .filter(|method| method.name() != Uncorrected.name())
         .collect();
 
+    ignore_unless_tunable(&mut run, &methods, &["strength", "sweep"]);
     let (reference, reference_types);
     let reference = match &args.reference {
         Some(path) => {
@@ -111,6 +115,7 @@ pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
             )?;
             reference_types = (reference.cells().labels(&args.reference_type))
                 .map_err(crate::error::Error::file("take types from", path))?;
+            refuse_all(&reference_types, "cell type of the reference")?;
             Some(Reference {
                 source: &reference,
                 genes: reference.genes(),
@@ -155,7 +160,7 @@ pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
 impl Results<'_> {
     /// An assessment's strength as `--strength` takes it.
     fn strength(&self, assessment: &screplica::imbalance::Assessment) -> f64 {
-        (assessment.strength * self.unit * 1e9).round() / 1e9
+        tuned::times(self.unit, assessment.strength)
     }
 
     /// No integration, then each method at each strength.

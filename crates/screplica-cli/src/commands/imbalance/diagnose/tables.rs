@@ -24,8 +24,8 @@ impl Results<'_> {
         );
         let columns = [
             "cell_type",
-            "cells",
-            "batches",
+            "n_cells",
+            "n_batches",
             "min_share",
             "max_share",
             "p_value",
@@ -58,7 +58,7 @@ impl Results<'_> {
                 ]);
             }
         })?;
-        run.table("counts.tsv", &["cell_type", "batch", "cells"], |table| {
+        run.table("counts.tsv", &["cell_type", "batch", "n_cells"], |table| {
             for ((one, batch), count) in composition.counts.indexed_iter() {
                 table.row(&[&types[one], &batches[batch], count]);
             }
@@ -149,7 +149,7 @@ impl Results<'_> {
         )?;
         run.table(
             "type_splits.tsv",
-            &["method", "strength", "cell_type", "parts", "by_batch"],
+            &["method", "strength", "cell_type", "n_parts", "by_batch"],
             |table| {
                 for (one, split) in self
                     .all()
@@ -167,7 +167,7 @@ impl Results<'_> {
         )?;
         run.table(
             "overlap.tsv",
-            &["method", "batch_cluster", "cluster", "cells"],
+            &["method", "batch_cluster", "cluster", "n_cells"],
             |table| {
                 for one in self.diagnosis.chosen() {
                     let overlap = Contingency::of(
@@ -201,16 +201,19 @@ impl Results<'_> {
             &diagnosis.types,
             &diagnosis.batch_clusters,
         ];
+        let ids: Vec<_> = diagnosis
+            .cells
+            .iter()
+            .map(|&cell| &self.ids[cell])
+            .collect();
         for one in diagnosis.chosen() {
             columns.push(format!("cluster_{}", one.method));
             labels.push(&one.clusters);
-            let axes = (1..=one.embedding.ncols()).map(|axis| format!("c{axis}"));
-            let header: Vec<String> = std::iter::once("cell".into()).chain(axes).collect();
-            run.table(&format!("embedding_{}.tsv", one.method), &header, |table| {
-                for (&cell, row) in diagnosis.cells.iter().zip(one.embedding.rows()) {
-                    table.wide_row(&[&self.ids[cell]], row);
-                }
-            })?;
+            run.coordinates(
+                [&format!("embedding_{}.tsv", one.method), "cell"],
+                &ids,
+                one.embedding.view(),
+            )?;
         }
         run.table("cells.tsv", &columns, |table| {
             for (at, &cell) in diagnosis.cells.iter().enumerate() {

@@ -22,7 +22,7 @@ impl Results<'_> {
         run.show(self.f1_listing());
         if self.experiment.plan.replicates.len() < FEW_RUNS {
             run.warn(format!(
-                "With under {FEW_RUNS} runs an arm, the tests can hardly find a loss; raise --runs."
+                "With under {FEW_RUNS} runs an arm, the tests can hardly find a loss; raise --replicates."
             ));
         }
     }

@@ -12,7 +12,8 @@ use screplica::imbalance::{
 use screplica::integration::{Checkpoint, SavedEmbeddings, read_plan};
 
 use super::args::{
-    CellArgs, GraphArgs, Input, Method, MethodArgs, NamedPath, PlanArgs, describe_plan, named_path,
+    CellArgs, GraphArgs, Input, Method, MethodArgs, NamedPath, PlanArgs, describe_plan,
+    ignore_unless_tunable, named_path,
 };
 use super::perturb::{PLAN, write_perturbations};
 use crate::args::{FdrArgs, RunArgs};
@@ -144,6 +145,7 @@ impl Shared {
         describe_plan(&mut run, input, plan);
         let (metadata, methods): (_, Vec<&dyn Integrator>) =
             (input.metadata(), methods.iter().map(Box::as_ref).collect());
+        ignore_unless_tunable(&mut run, &methods, &["strength"]);
         let options = ExperimentOptions {
             pipeline: self.graph.pipeline(&self.cells),
             root: self.root.as_deref(),
@@ -186,7 +188,7 @@ impl Shared {
                 experiment.types[experiment.root]
             ),
         );
-        run.detail("resumed_embeddings", checkpoint.n_loaded());
+        run.detail("n_resumed", checkpoint.n_loaded());
         write_perturbations(&mut run, input, plan)?;
         results.write_tables(&mut run)?;
         results.state_findings(&mut run);

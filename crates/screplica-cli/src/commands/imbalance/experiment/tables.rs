@@ -72,12 +72,12 @@ impl Results<'_> {
         let sizes = self.input.required_types().counts();
         let columns = [
             "cell_type",
-            "cells",
-            "cells_per_batch",
+            "n_cells",
+            "n_cells_per_batch",
             "relative",
             "distance",
             "support",
-            "replicates",
+            "n_replicates",
             "status",
         ];
         run.table("types.tsv", &columns, |table| {
@@ -87,7 +87,7 @@ impl Results<'_> {
                     experiment.relatives[one].map(|relative| &experiment.types[relative.cell_type]);
                 let [distance, support] = [Predictor::Distance, Predictor::Support]
                     .map(|predictor| predictor.of(experiment, one));
-                let status = if quota > 0 { "ok" } else { "too_rare" };
+                let status = if quota > 0 { "ok" } else { "too_few_cells" };
                 table.row(&[
                     name,
                     &sizes[one],
@@ -109,7 +109,7 @@ impl Results<'_> {
             "scope",
             "method",
             "arm",
-            "replicates",
+            "n_replicates",
             "control",
             "change",
             "statistic",
@@ -137,7 +137,14 @@ impl Results<'_> {
             }
         })?;
         let columns = [
-            "measure", "scope", "term", "df", "df_error", "f", "p_value", "q_value",
+            "measure",
+            "scope",
+            "term",
+            "df",
+            "df_error",
+            "statistic",
+            "p_value",
+            "q_value",
         ];
         run.table("anova.tsv", &columns, |table| {
             for row in &analysis.anova {
@@ -158,11 +165,11 @@ impl Results<'_> {
             "measure",
             "method",
             "predictor",
-            "replicates",
+            "n_replicates",
             "slope",
-            "f",
+            "statistic",
             "p_value",
-            "types",
+            "n_types",
             "spearman",
             "p_types",
         ];
@@ -195,9 +202,9 @@ impl Results<'_> {
             "merged_into",
             "share",
             "control_share",
-            "replicates",
-            "runs_merged",
-            "controls_merged",
+            "n_replicates",
+            "n_runs_merged",
+            "n_controls_merged",
             "p_value",
             "induced",
         ];
