@@ -3,6 +3,9 @@
 //! Files are written to a hidden folder inside it and renamed into place when all are complete, so a
 //! run that fails leaves earlier results as they were. A run replaces only what the same command wrote
 //! there before. The record and report of another command are kept under that command's name.
+//!
+//! The record is renamed last. Until then it lies in the hidden folder, and vouches from there for the
+//! files that a run had put in place when it was killed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +16,9 @@ use super::invocation::hyphenated;
 use super::record::Earlier;
 use super::{RECORD, REPORT, Record};
 use crate::error::{Error, Result};
+
+/// How the names of the hidden folders start.
+const STAGING_PREFIX: &str = ".screplica-";
 
 /// Where a run's files go.
 pub struct Folder {
@@ -27,9 +33,37 @@ pub struct Folder {
 struct Claim {
     command: String,
     files: Vec<String>,
+    /// The run's hidden folder, if it was killed before its record was in place.
+    staging: Option<PathBuf>,
 }
 
 impl Claim {
+    /// What a record lists, as far as it lies directly in the output folder.
+    fn read(record: &Path) -> Option<Self> {
+        let Earlier {
+            command,
+            outputs: mut files,
+            ..
+        } = Earlier::read(record)?;
+        files.retain(|name| {
+            Path::new(name)
+                .file_name()
+                .is_some_and(|last| last == &**name)
+        });
+        Some(Self {
+            command,
+            files,
+            staging: None,
+        })
+    }
+
+    /// Follows the record and report to where another command has moved them.
+    fn displace(&mut self) {
+        for name in &mut self.files {
+            *name = kept_name(name, &self.command);
+        }
+    }
+
     fn holds(&self, name: &str) -> bool {
         self.files.iter().any(|file| file == name)
     }
@@ -41,6 +75,11 @@ fn kept_name(name: &str, command: &str) -> String {
         RECORD | REPORT => name.replace('.', &format!(".{}.", hyphenated(command))),
         _ => name.to_owned(),
     }
+}
+
+/// Where a file waits in a hidden folder. What a killed run leaves must not pass for a table.
+fn staged(staging: &Path, name: &str) -> PathBuf {
+    staging.join(format!("{name}.part"))
 }
 
 impl Folder {
@@ -74,12 +113,11 @@ impl Folder {
         let staging = match &self.staging {
             Some(staging) => staging,
             None => self.staging.insert(
-                TempDir::with_prefix_in(".screplica-", &self.path)
+                TempDir::with_prefix_in(STAGING_PREFIX, &self.path)
                     .map_err(Error::file("write to the folder", &self.path))?,
             ),
         };
-        // What a killed run leaves must not pass for a table.
-        Ok(staging.path().join(format!("{name}.part")))
+        Ok(staged(staging.path(), name))
     }
 
     /// Puts the record's outputs in place, in order, and removes the other files of an earlier run of
@@ -139,36 +177,52 @@ impl Folder {
                 fs::remove_file(&file).map_err(Error::file("remove the stale", &file))?;
             }
         }
+        for staging in own.iter().flat_map(|claim| &claim.staging) {
+            fs::remove_dir_all(staging).map_err(Error::file("remove the stale", staging))?;
+        }
         Ok(displaced.into_iter().map(|(_, kept)| kept).collect())
     }
 
-    /// What each record in the folder lists, as far as it lies directly in the folder.
+    /// The claims of the finished runs, and then of the killed ones.
     fn claims(&self) -> Result<Vec<Claim>> {
         let entries =
             fs::read_dir(&self.path).map_err(Error::file("list the folder", &self.path))?;
-        let records = (entries.flatten())
+        let names: Vec<_> = (entries.flatten())
             .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| name.starts_with("run.") && name.ends_with(".json"));
-        let claim = |record: String| {
-            let Earlier {
-                command,
-                outputs: mut files,
-                ..
-            } = Earlier::read(&self.path.join(&record))?;
-            files.retain(|name| {
-                Path::new(name)
-                    .file_name()
-                    .is_some_and(|last| last == &**name)
-            });
-            if record == kept_name(RECORD, &command) {
-                files
-                    .iter_mut()
-                    .for_each(|name| *name = kept_name(name, &command));
-            }
-            // A user's copy of a record does not list itself, and claims nothing.
-            files.contains(&record).then_some(Claim { command, files })
-        };
-        Ok(records.filter_map(claim).collect())
+            .collect();
+        let mut claims: Vec<_> = (names.iter())
+            .filter(|name| name.starts_with("run.") && name.ends_with(".json"))
+            .filter_map(|record| self.finished_claim(record))
+            .collect();
+        let latest = claims.iter().find(|claim| claim.holds(RECORD));
+        let killed: Vec<_> = (names.iter())
+            .filter(|name| name.starts_with(STAGING_PREFIX))
+            .filter_map(|staging| self.killed_claim(staging, latest))
+            .collect();
+        claims.extend(killed);
+        Ok(claims)
+    }
+
+    fn finished_claim(&self, record: &str) -> Option<Claim> {
+        let mut claim = Claim::read(&self.path.join(record))?;
+        if record == kept_name(RECORD, &claim.command) {
+            claim.displace();
+        }
+        // A user's copy of a record does not list itself, and claims nothing.
+        claim.holds(record).then_some(claim)
+    }
+
+    /// The files that have left a hidden folder whose record has not. A run still at work has none.
+    fn killed_claim(&self, staging: &str, latest: Option<&Claim>) -> Option<Claim> {
+        let staging = self.path.join(staging);
+        let mut claim = Claim::read(&staged(&staging, RECORD))?;
+        claim.files.retain(|name| !staged(&staging, name).exists());
+        // The killed run moved any other command's record aside first, so this one came later.
+        if latest.is_some_and(|latest| latest.command != claim.command) {
+            claim.displace();
+        }
+        claim.staging = Some(staging);
+        (!claim.files.is_empty()).then_some(claim)
     }
 
     fn refusal(&self, name: &str, what: &str) -> Error {

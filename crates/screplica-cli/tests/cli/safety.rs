@@ -130,3 +130,53 @@ fn a_full_disk_or_a_kill_while_writing_leaves_earlier_results_and_inputs_whole()
         .filter(|path| path.ends_with(".tsv"));
     assert!(tables.all(|path| before.contains_key(&path)));
 }
+
+const MARKERS: &str = "markers study.csv --group type --out out";
+
+/// Leaves `out` as a first run of [`MARKERS`] does when it is killed with `waiting` still to be renamed.
+fn killed_before(waiting: &[&str]) -> Scratch {
+    let scratch = Scratch::new();
+    write_study(&scratch);
+    scratch.run(MARKERS);
+    fs::create_dir(scratch.path("out/.screplica-killed")).unwrap();
+    for name in waiting {
+        let staged = scratch.path(&format!("out/.screplica-killed/{name}.part"));
+        fs::rename(scratch.path(&format!("out/{name}")), staged).unwrap();
+    }
+    scratch
+}
+
+#[test]
+fn a_run_killed_between_its_renames_can_be_run_again() {
+    for waiting in [&["report.html", "run.json"][..], &["run.json"]] {
+        let scratch = killed_before(waiting);
+        let table = scratch.read("out/markers.tsv");
+        fs::write(scratch.path("out/markers.tsv"), "stale").unwrap();
+        scratch.run(&format!("{MARKERS} --no-report"));
+        assert_eq!(scratch.read("out/markers.tsv"), table);
+        assert_eq!(scratch.json("out/run.json")["command"], "markers");
+        assert!(!scratch.path("out/report.html").exists());
+        assert!(!scratch.path("out/.screplica-killed").exists());
+    }
+}
+
+#[test]
+fn a_killed_run_claims_no_file_that_it_had_not_put_in_place() {
+    let scratch = killed_before(&["markers.tsv", "run.json"]);
+    fs::write(scratch.path("out/markers.tsv"), "mine").unwrap();
+    assert!(scratch.fail(1, MARKERS).contains("not from a recorded"));
+    assert_eq!(scratch.read("out/markers.tsv"), "mine");
+}
+
+#[test]
+fn another_command_keeps_the_files_of_a_killed_run() {
+    let scratch = killed_before(&["run.json"]);
+    let report = scratch.read("out/report.html");
+    for _ in 0..2 {
+        scratch.run("de study.csv --donor donor --condition arm --case case --out out");
+        assert_eq!(scratch.read("out/report.markers.html"), report);
+    }
+    scratch.run(MARKERS);
+    assert!(scratch.path("out/report.de.html").exists());
+    assert!(!scratch.path("out/report.markers.html").exists());
+}
