@@ -62,7 +62,7 @@ struct Part {
     kept_genes: Vec<usize>,
 }
 
-/// Files of summaries taken together. Opening reads their labels; the sums stay on disk until [`read`](Self::read).
+/// Files of summaries taken together. Opening reads their labels; the sums stay on disk until a test needs them.
 pub struct Summaries {
     parts: Vec<Part>,
     /// The labels of the strata that pass the filters.
@@ -247,14 +247,15 @@ impl Summaries {
     /// Tests a [`study`](Self::study) as its cells would be, with the depths that they were summed with.
     ///
     /// # Errors
-    /// As [`read`](Self::read) and [`differential_expression_from_summaries`].
+    /// As [`differential_expression_from_summaries`], or if a file is damaged, the options need log values
+    /// of another normalisation than the default, or they hold depths, which can no longer be applied.
     pub fn differential_expression(
         &self,
         study: &Study,
         options: &ExpressionOptions<'_>,
         progress: &dyn Progress,
     ) -> Result<DifferentialExpression> {
-        let options = self.with_own_depths(options);
+        let options = self.with_own_depths(options)?;
         let summaries = self.read(study, &options, progress)?;
         Ok(differential_expression_from_summaries(
             summaries, study, &options, progress,
@@ -264,14 +265,14 @@ impl Summaries {
     /// Audits the methods that need only donors' sums, likewise.
     ///
     /// # Errors
-    /// As [`read`](Self::read) and [`audit_from_summaries`].
+    /// As [`differential_expression`](Self::differential_expression) and [`audit_from_summaries`].
     pub fn audit(
         &self,
         study: &Study,
         options: &AuditOptions<'_>,
         progress: &dyn Progress,
     ) -> Result<Audit> {
-        let expression = self.with_own_depths(&options.expression);
+        let expression = self.with_own_depths(&options.expression)?;
         let summaries = self.read(study, &expression, progress)?;
         Ok(audit_from_summaries(
             &summaries,
@@ -285,38 +286,33 @@ impl Summaries {
     }
 
     /// Tests of sums ask only whether depths were given, so an empty list stands for them.
-    fn with_own_depths<'a>(&self, options: &ExpressionOptions<'a>) -> ExpressionOptions<'a> {
-        let own = self.depth.as_ref().map(|_| &[][..]);
-        ExpressionOptions {
-            depths: options.depths.or(own),
-            ..*options
+    fn with_own_depths<'a>(
+        &self,
+        options: &ExpressionOptions<'a>,
+    ) -> Result<ExpressionOptions<'a>> {
+        if options.depths.is_some() {
+            let expected = match &self.depth {
+                Some(column) => {
+                    format!("unset, since the summaries already hold the depth column `{column}`")
+                }
+                None => "unset, since the summaries were made without a depth column".into(),
+            };
+            return Err(OptionError::new("depths", "set", expected).into());
         }
+        Ok(ExpressionOptions {
+            depths: self.depth.as_ref().map(|_| &[][..]),
+            ..*options
+        })
     }
 
     /// Adds up the sums that `options` need, giving a summary for each sample of a [`study`](Self::study).
-    ///
-    /// # Errors
-    /// If a file is damaged, the options need log values of another normalisation than the default, or
-    /// only one of the options and the files has depths.
-    pub fn read(
+    fn read(
         &self,
         study: &Study,
         options: &ExpressionOptions<'_>,
         progress: &dyn Progress,
     ) -> Result<Vec<DonorSummary>> {
         sc_core::Error::check_length("strata", study.cell_samples().len(), self.n_cells.len())?;
-        match (&self.depth, options.depths) {
-            (None, Some(_)) => {
-                let expected = "unset, since the summaries were made without a depth column";
-                return Err(OptionError::new("depths", "set", expected).into());
-            }
-            (Some(column), None) => {
-                let expected =
-                    format!("set, since the summaries were made with the depth column `{column}`");
-                return Err(OptionError::new("depths", "unset", expected).into());
-            }
-            _ => {}
-        }
         let logs = options.summary_options().normalization;
         if logs.is_some_and(|way| way != Normalization::default()) {
             return Err(

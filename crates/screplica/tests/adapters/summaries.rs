@@ -1,6 +1,7 @@
 //! Saved summaries against the cells that they sum.
 
 use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
+use screplica::subsample::audit::AuditOptions;
 use screplica::subsample::{ExpressionOptions, Study, StudyOptions, differential_expression};
 use screplica::summaries::{Summaries, SummarizeOptions, write_summaries};
 use screplica::{Annotations, Column, Dataset, Silent, io};
@@ -54,7 +55,13 @@ fn depths_are_never_silently_dropped() -> screplica::Result<()> {
     let study = saved.study(&design)?;
     let whole = differential_expression(&dataset, &Study::new(&cells, &design)?, &with, &Silent)?;
     assert!(saved.differential_expression(&study, &without, &Silent)? == whole);
-    assert!(refusal(saved.read(&study, &without, &Silent)).contains("the depth column `total`"));
+    let refused = saved.differential_expression(&study, &with, &Silent);
+    assert!(refusal(refused).contains("the depth column `total`"));
+    let audit = AuditOptions {
+        expression: with,
+        ..Default::default()
+    };
+    assert!(refusal(saved.audit(&study, &audit, &Silent)).contains("the depth column `total`"));
 
     let refused = save(None)?.differential_expression(&study, &with, &Silent);
     assert!(refusal(refused).contains("without a depth column"));

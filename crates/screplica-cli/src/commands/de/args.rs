@@ -103,7 +103,7 @@ impl ExpressionArgs {
             );
         }
         let n_genes = input.genes().len();
-        if input.depths().is_none()
+        if !input.has_depths()
             && n_genes < PANEL
             && self.method.normalize != Some(Normalization::None)
         {

@@ -62,11 +62,19 @@ impl Input {
         }
     }
 
-    /// The given depths. Summaries hold only their sums, so theirs are an empty list.
+    /// Whether a column gave the cells' depths, now or when they were summed.
+    pub fn has_depths(&self) -> bool {
+        match &self.source {
+            Source::Cells(_, depths) => depths.is_some(),
+            Source::Summaries(summaries) => summaries.depth.is_some(),
+        }
+    }
+
+    /// The depths to pass to a test. Summaries bring their own.
     pub fn depths(&self) -> Option<&[f64]> {
         match &self.source {
             Source::Cells(_, depths) => depths.as_deref(),
-            Source::Summaries(summaries) => summaries.depth.as_ref().map(|_| &[][..]),
+            Source::Summaries(_) => None,
         }
     }
 
