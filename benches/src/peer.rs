@@ -9,6 +9,7 @@ use screplica::subsample::audit::{Call, Method, Trial};
 use screplica::subsample::{Arm, Cohort, Result};
 
 /// One R process that runs `peers.R`. It ends when its input closes.
+#[derive(Debug)]
 pub struct Session(Mutex<Child>);
 
 impl Session {
@@ -41,6 +42,7 @@ impl Session {
 }
 
 /// A method of `peers.R`, by its name there.
+#[derive(Debug)]
 pub struct Peer<'a>(pub &'static str, pub &'a Session);
 
 impl Method for Peer<'_> {

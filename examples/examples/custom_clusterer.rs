@@ -60,7 +60,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ),
     ] {
         let counts = SimulatedPopulation::new(&truth)?;
-        let embedding = principal_components(&counts, &options.embedding(), &Silent)?;
+        let embedding = principal_components(&counts, &options.embedding_options(), &Silent)?;
         let clusters = Halves.cluster(embedding.scores.view(), Some(2), Seed(0))?;
         let split = test_pair(&counts, &clusters, ["0", "1"], &options, &Silent)?;
         let (naive, kept) = (split.naive_discoveries(0.05), split.discoveries(0.05));

@@ -26,9 +26,9 @@ impl Integrator for Centering {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let cells = Array2::from_elem((3, 2), 60);
+    let n_cells = Array2::from_elem((3, 2), 60);
     let data = SimulatedBatches::new(&SimulatedBatchesOptions {
-        cells,
+        n_cells,
         batch_effect: 0.15,
         ..Default::default()
     })?;
@@ -42,8 +42,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
 
     let plan = Plan::draw(
-        &batches,
         &types,
+        &batches,
         &PlanOptions {
             n_replicates: 9,
             ..Default::default()

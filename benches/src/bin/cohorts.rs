@@ -117,11 +117,7 @@ fn measure(
     )?;
     let planted = |&log2_fold_change: &f64| {
         let log_p = LogP::from_p(f64::from(log2_fold_change == 0.0));
-        Some(Finding {
-            log2_fold_change,
-            log_p,
-            log_q: log_p,
-        })
+        Some(Finding::new(log2_fold_change, log_p, log_p))
     };
     let truth = Reference {
         groups: vec![data.log2_fold_changes().iter().map(planted).collect()],

@@ -114,12 +114,12 @@ fn measure(args: &Args, n_confounded: usize, seed: Seed) -> Outcome<Vec<Measure>
         return of_counts(&planted, &study, axes);
     }
     let found = contrastive_axes(planted.coordinates(), &study, &axes, &Silent)?;
-    let holds = |method| f64::from(found.of(method).held_out[0].least_ratio() > 1.0);
+    let holds = |method| f64::from(found.of_method(method).held_out[0].min_ratio() > 1.0);
     Ok(vec![match is_null {
         true => ("held in every split", by_method(holds)),
         false => (
             "cosine",
-            by_method(|method| found.of(method).directions[[0, 0]].abs()),
+            by_method(|method| found.of_method(method).directions[[0, 0]].abs()),
         ),
     }])
 }

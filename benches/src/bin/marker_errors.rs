@@ -105,7 +105,7 @@ impl Tally {
         }
         let calls = markers
             .of_group(0)
-            .filter(|marker| marker.is_called(0.05))
+            .filter(|marker| marker.is_discovery(0.05))
             .count();
         self.calls += calls;
         self.splits_with_calls += usize::from(calls > 0);

@@ -91,7 +91,7 @@ impl Distances {
             Some(position) => Err(OptionError::new(
                 "distance",
                 format!("{:e} at position {position}", values[position]),
-                "0 or more, and below 1e100",
+                "at least 0 and below 1e100",
             )
             .into()),
         }

@@ -16,7 +16,7 @@ pub enum Error {
     #[error(
         "the embedding holds {value:e} at row {row}, column {column}; coordinates must be finite and below 1e100"
     )]
-    Coordinate {
+    BadValue {
         /// The coordinate.
         value: f64,
         /// Its row.
@@ -67,7 +67,7 @@ impl Error {
 pub(crate) fn check_coordinates(points: ArrayView2<'_, f64>) -> Result<()> {
     let is_bad = |x: &f64| x.is_nan() || x.abs() >= 1e100;
     match points.indexed_iter().find(|(_, x)| is_bad(x)) {
-        Some(((row, column), &value)) => Err(Error::Coordinate { value, row, column }),
+        Some(((row, column), &value)) => Err(Error::BadValue { value, row, column }),
         None => Ok(()),
     }
 }

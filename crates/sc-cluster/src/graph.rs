@@ -38,7 +38,7 @@ impl Graph {
             Err(OptionError::new(
                 "edge",
                 format!("({a}, {b}) with weight {weight}, among {n_nodes} nodes"),
-                "two different nodes of the graph, with a finite weight of 0 or more",
+                "two different nodes of the graph, with a finite weight of at least 0",
             )
             .into())
         };

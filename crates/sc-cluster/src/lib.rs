@@ -40,6 +40,8 @@ pub use leiden::{Leiden, LeidenFit};
 pub use neighbors::{
     NeighborOptions, Neighbors, Search, nearest_neighbors, nearest_neighbors_among,
 };
-pub use sc_core::{MemoryLimit, ndarray};
 pub use tree::{Hierarchical, Linkage, Merge, Tree};
 pub use weights::Weights;
+
+#[doc(no_inline)]
+pub use sc_core::{self, MemoryLimit, ndarray};

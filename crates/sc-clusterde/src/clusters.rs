@@ -169,7 +169,7 @@ impl<'a> Cells<'a> {
             n_components: COMPONENTS.max(self.options.n_components),
             depths: Some(&depths),
             batches: batches.as_ref(),
-            ..self.options.embedding()
+            ..self.options.embedding_options()
         };
         let scores = principal_components(&subset, &options, progress)?.scores;
         let labels = labels.select(subset.cells());

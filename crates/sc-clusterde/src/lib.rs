@@ -47,8 +47,10 @@ pub use null::{Copula, NullModel, NullOptions};
 pub use options::{ClusterDeOptions, MIN_CELLS, NullSplit};
 pub use population::Population;
 pub use result::{Evidence, GeneResult, Split, SplitCells, Support};
-pub use sc_core::ndarray;
 pub use score::score_genes;
 pub use search::deepest_split;
 pub use split_test::SplitTest;
 pub use valley::{Valley, valley};
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

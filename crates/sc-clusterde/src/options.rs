@@ -13,11 +13,22 @@ pub const MIN_CELLS: usize = 20;
 
 /// How the cells of a null are put into two groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NullSplit {
     /// Along the direction that parts the real groups, into groups of the real sizes.
     Anchored,
     /// By the [clusterer](ClusterDeOptions::clusterer), asked for two clusters.
     Afresh,
+}
+
+impl NullSplit {
+    /// The way in a few words, for a reader.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Anchored => "anchored split",
+            Self::Afresh => "clustered afresh",
+        }
+    }
 }
 
 /// A procedure, and what is known of the cells besides their counts.
@@ -128,7 +139,7 @@ impl ClusterDeOptions<'_> {
     }
 
     /// How real and null cells are embedded, for [`Population::embed`](crate::Population::embed).
-    pub fn embedding(&self) -> PrincipalComponentsOptions<'static> {
+    pub fn embedding_options(&self) -> PrincipalComponentsOptions<'static> {
         PrincipalComponentsOptions {
             n_genes: self.n_genes,
             n_components: self.n_components,

@@ -23,7 +23,7 @@ pub(crate) fn run(
     progress: &dyn Progress,
 ) -> Result<(Vec<bool>, Support, Option<Evidence>)> {
     progress.begin("Testing synthetic nulls", options.n_nulls + 1);
-    let scores = population.embed(&options.embedding())?.scores;
+    let scores = population.embed(&options.embedding_options())?.scores;
     let is_searched = given.is_none() && options.max_valley.is_some();
     let seed = options.seed.named("real cells");
     let in_group = match given {
@@ -126,7 +126,7 @@ impl Nulls<'_> {
     fn test(&self, seed: Seed) -> Result<(Vec<f64>, f64, SplitCells)> {
         let options = self.options;
         let null = self.model.sample(seed);
-        let embedding = null.embed(&options.embedding())?;
+        let embedding = null.embed(&options.embedding_options())?;
         let seed = seed.named("clusters");
         let in_group = match options.null_split {
             NullSplit::Anchored => self.anchor.split(&embedding)?,

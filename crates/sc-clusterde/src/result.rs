@@ -10,6 +10,7 @@ use crate::{NullModel, Population, SplitTest, Valley};
 
 /// Whether two groups are distinct. It prints as the `status` of a result table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Support {
     /// They are. Without the split test, this means that some gene was selected.
     Supported,
@@ -17,6 +18,17 @@ pub enum Support {
     NoEvidence,
     /// Even a clear gap might have been missed in groups this small.
     TooFewCells,
+}
+
+impl Support {
+    /// The verdict in a few words, for a reader.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Supported => "distinct",
+            Self::NoEvidence => "no evidence of two groups",
+            Self::TooFewCells => "too few cells to tell",
+        }
+    }
 }
 
 impl fmt::Display for Support {

@@ -1,5 +1,6 @@
 //! What can be wrong with a matrix or its annotations.
 
+use std::collections::HashSet;
 use std::fmt;
 
 /// The result of reading a matrix or its annotations.
@@ -107,6 +108,27 @@ impl Error {
             expected,
         })
     }
+
+    /// Fails with [`Error::Duplicate`] at the first name that repeats an earlier one.
+    ///
+    /// ```
+    /// let error = sc_core::Error::check_unique("gene name", &["CD4", "CD8A", "CD4"]).unwrap_err();
+    /// assert_eq!(error.to_string(), "the gene name `CD4` occurs twice");
+    /// ```
+    pub fn check_unique(kind: &'static str, names: &[impl AsRef<str>]) -> Result<()> {
+        let mut seen = HashSet::new();
+        match names
+            .iter()
+            .map(AsRef::as_ref)
+            .find(|&name| !seen.insert(name))
+        {
+            Some(name) => Err(Self::Duplicate {
+                kind,
+                name: name.to_owned(),
+            }),
+            None => Ok(()),
+        }
+    }
 }
 
 /// What to offer in place of a name that does not exist.
@@ -119,8 +141,8 @@ pub enum Suggestion {
 }
 
 impl Suggestion {
-    const LEAST_SIMILARITY: f64 = 0.75;
-    const MOST_LISTED: usize = 20;
+    const MIN_SIMILARITY: f64 = 0.75;
+    const MAX_LISTED: usize = 20;
 
     fn new(name: &str, known: Vec<String>) -> Self {
         let fold = |text: &str| text.trim().to_lowercase();
@@ -130,9 +152,7 @@ impl Suggestion {
             .map(|k| (strsim::normalized_damerau_levenshtein(&name, &fold(k)), k))
             .max_by(|a, b| a.0.total_cmp(&b.0));
         match closest {
-            Some((similarity, k)) if similarity >= Self::LEAST_SIMILARITY => {
-                Self::Closest(k.clone())
-            }
+            Some((similarity, k)) if similarity >= Self::MIN_SIMILARITY => Self::Closest(k.clone()),
             _ => Self::Among(known),
         }
     }
@@ -144,7 +164,7 @@ impl fmt::Display for Suggestion {
             Self::Closest(name) => write!(f, "did you mean `{name}`?"),
             Self::Among(names) if names.is_empty() => write!(f, "there are none"),
             Self::Among(names) => {
-                let listed = names.len().min(Self::MOST_LISTED);
+                let listed = names.len().min(Self::MAX_LISTED);
                 write!(f, "choose from `{}`", names[..listed].join("`, `"))?;
                 match names.len() - listed {
                     0 => Ok(()),

@@ -1,6 +1,6 @@
 //! A category for each cell or donor.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::{Error, Result};
 
@@ -68,13 +68,7 @@ impl Labels {
         levels: Vec<String>,
         codes: impl IntoIterator<Item = Option<usize>>,
     ) -> Result<Self> {
-        let mut seen = HashSet::new();
-        if let Some(name) = levels.iter().find(|&name| !seen.insert(name)).cloned() {
-            return Err(Error::Duplicate {
-                kind: "level",
-                name,
-            });
-        }
+        Error::check_unique("level", &levels)?;
         let codes = codes
             .into_iter()
             .map(|code| match code {

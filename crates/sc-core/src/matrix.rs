@@ -227,7 +227,9 @@ scaled_matrix! {
     /// ```
     /// use sc_core::{CellSource, LogNormalized, Scale};
     ///
-    /// assert_eq!(LogNormalized::new(ndarray::array![[0.0, 1.5]]).scale(), Scale::Log);
+    /// let values = LogNormalized::new(ndarray::array![[0.0, 1.5]]);
+    /// assert_eq!(values.scale(), Scale::Log);
+    /// assert_eq!(values.into_matrix()[[0, 1]], 1.5);
     /// ```
     LogNormalized, Scale::Log
 }

@@ -44,6 +44,6 @@ pub(crate) fn check_rate(rate: f64) -> Result<()> {
         (0.0..1.0).contains(&rate),
         "rate",
         rate,
-        "0 or more, and below 1",
+        "at least 0 and below 1",
     )?)
 }

@@ -5,8 +5,8 @@
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use sc_cluster::{Distances, MemoryLimit, Tree, correlation_matrix};
-use sc_core::{CellSource, Labels, Progress};
+use sc_cluster::{Distances, Tree, correlation_matrix};
+use sc_core::{CellSource, Labels, MemoryLimit, Progress};
 use sc_metrics::{Contingency, Weighting};
 
 use crate::{Combination, DropoutOptions, Result, Sample, remove_counts};
@@ -49,7 +49,7 @@ pub struct Snapshot {
     pub trees: Vec<Tree>,
 }
 
-/// The result of [`dropout_experiment`].
+/// The result of [`run_experiment`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Experiment {
@@ -70,7 +70,7 @@ pub struct Experiment {
 ///
 /// # Errors
 /// If the source holds no counts, there are not two groups, or an option is out of range.
-pub fn dropout_experiment(
+pub fn run_experiment(
     source: &dyn CellSource,
     groups: &Labels,
     options: &DropoutOptions<'_>,

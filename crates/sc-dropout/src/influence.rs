@@ -6,12 +6,13 @@
 use std::fmt;
 
 use sc_cluster::Linkage;
+use sc_stats::mean;
 
 use crate::Experiment;
-use crate::ranking::mean;
 
 /// Something that the experiment varies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Factor {
     /// The rate of dropout.
     Rate,
@@ -113,7 +114,7 @@ impl Experiment {
         }
         let center = mean(cells.iter().map(|&(_, ari)| ari));
         let between = mean(cells.iter().map(|&(_, ari)| (ari - center).powi(2)));
-        let within = mean(within.into_iter());
+        let within = mean(within);
         let total = between + within;
         let share = |factor: Factor| {
             let of_level = |level| {

@@ -1,18 +1,18 @@
 //! Which correlation, distance and linkage keep known groups of cells apart as counts go missing.
 //!
-//! [`dropout_experiment`] removes counts at a range of rates, grows a tree of the cell-cell
+//! [`run_experiment`] removes counts at a range of rates, grows a tree of the cell-cell
 //! correlations for every [`Combination`], and scores it against the groups and against the tree
 //! without dropout. [`remove_counts`] is the first step alone.
 //!
 //! ```
 //! use ndarray::Array2;
 //! use sc_core::{Counts, Labels, Silent};
-//! use sc_dropout::{DropoutOptions, dropout_experiment};
+//! use sc_dropout::{DropoutOptions, run_experiment};
 //!
 //! let counts = Array2::from_shape_fn((20, 30), |(cell, gene)| if cell % 2 == gene % 2 { 9 } else { 1 });
 //! let groups = Labels::from_names(["rod", "cone"].repeat(10));
 //! let options = DropoutOptions { rates: vec![0.2], n_replicates: 2, ..Default::default() };
-//! let experiment = dropout_experiment(&Counts::new(counts), &groups, &options, &Silent)?;
+//! let experiment = run_experiment(&Counts::new(counts), &groups, &options, &Silent)?;
 //! assert_eq!(experiment.ranking()[0].ari, 1.0);
 //! # Ok::<(), sc_dropout::Error>(())
 //! ```
@@ -28,11 +28,13 @@ mod sample;
 
 pub use combination::Combination;
 pub use error::{Error, Result};
-pub use experiment::{Agreement, Experiment, Snapshot, Trial, dropout_experiment};
+pub use experiment::{Agreement, Experiment, Snapshot, Trial, run_experiment};
 pub use influence::{Factor, Influence};
 pub use mechanism::{Mechanism, remove_counts};
 pub use options::DropoutOptions;
 pub use ranking::Standing;
 pub use sample::Sample;
 pub use sc_cluster::{Correlation, Distance, Linkage};
-pub use sc_core::ndarray;
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

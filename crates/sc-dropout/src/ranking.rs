@@ -3,6 +3,8 @@
 //! They are ranked by agreement with the groups. Agreement with their own tree cannot rank them: a
 //! tree that puts all cells but a few in one cluster is useless, and may well be stable.
 
+use sc_stats::mean;
+
 use crate::{Agreement, Combination, Experiment};
 
 /// How one combination fared over all rates.
@@ -88,10 +90,7 @@ impl Experiment {
             standard_error: standard_error(&draws),
             is_near_best: false,
             ari_intact,
-            ari_tree: mean(
-                self.curve(index, |agreement| agreement.ari_tree)
-                    .into_iter(),
-            ),
+            ari_tree: mean(self.curve(index, |agreement| agreement.ari_tree)),
             tolerated_rate: held
                 .last()
                 .map(|(&rate, _)| rate)
@@ -99,11 +98,6 @@ impl Experiment {
         };
         (standing, draws)
     }
-}
-
-pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, n) = values.fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
-    sum / n
 }
 
 fn standard_error(values: &[f64]) -> Option<f64> {

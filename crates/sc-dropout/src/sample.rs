@@ -97,13 +97,13 @@ impl Sample {
             .zip(&self.depth_factors)
             .map(|(total, factor)| total * factor)
             .collect();
-        let target = normalization.target(&depths)?;
+        let total = normalization.total(&depths)?;
         Ok(Array2::from_shape_fn(
             left.dim(),
             |(cell, gene)| match left[[cell, gene]] {
                 0 => 0.0,
                 count => {
-                    (f64::from(count) * target.map_or(1.0, |target| target / depths[cell])).ln_1p()
+                    (f64::from(count) * total.map_or(1.0, |total| total / depths[cell])).ln_1p()
                 }
             },
         ))

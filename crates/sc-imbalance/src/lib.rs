@@ -10,12 +10,12 @@
 //! use sc_imbalance::{Arm, Harmony, Measure, Metadata, Plan, PlanOptions, run_experiment};
 //! use sc_sim::{SimulatedBatches, SimulatedBatchesOptions};
 //!
-//! let cells = ndarray::Array2::from_elem((3, 2), 40);
-//! let data = SimulatedBatches::new(&SimulatedBatchesOptions { cells, relatives: vec![], ..Default::default() })?;
+//! let n_cells = ndarray::Array2::from_elem((3, 2), 40);
+//! let data = SimulatedBatches::new(&SimulatedBatchesOptions { n_cells, relatives: vec![], ..Default::default() })?;
 //! let (batches, types) = (data.cells().labels("batch")?, data.cells().labels("cell_type")?);
 //! let metadata = Metadata { types: Some(&types), ..Metadata::new(data.cells().ids(), data.genes(), &batches) };
 //!
-//! let plan = Plan::draw(&batches, &types, &PlanOptions { n_replicates: 1, ..Default::default() })?;
+//! let plan = Plan::draw(&types, &batches, &PlanOptions { n_replicates: 1, ..Default::default() })?;
 //! let experiment = run_experiment(&data, &metadata, &plan, &[&Harmony::default()], &Default::default(), &Silent)?;
 //! assert!(experiment.scores(0, Arm::Control, 0).get(Measure::KnnF1, None) > Some(0.9));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -56,4 +56,6 @@ pub use mnn::MutualNeighbors;
 pub use pipeline::Pipeline;
 pub use pseudotime::{PseudotimeOptions, diffusion_pseudotime};
 pub use relatedness::{Relative, nearest_relatives};
-pub use sc_core::ndarray;
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

@@ -51,7 +51,7 @@ impl<'a> Metadata<'a> {
 }
 
 /// Refuses labels with so many levels that they must be something else, such as cell ids.
-pub(crate) fn check_levels(batches: &Labels, types: &Labels) -> Result<()> {
+pub(crate) fn check_levels(types: &Labels, batches: &Labels) -> Result<()> {
     let (n_batches, n_types) = (batches.n_levels(), types.n_levels());
     check_option(
         n_batches <= 5000,

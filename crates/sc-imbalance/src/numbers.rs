@@ -21,9 +21,7 @@ pub(crate) fn cross_counts(rows: &Labels, columns: &Labels) -> Array2<usize> {
 
 /// The mean of the values that are not NaN, or NaN if there are none.
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let known = values.into_iter().filter(|x| !x.is_nan());
-    let (sum, count) = known.fold((0.0, 0.0), |(sum, count), x| (sum + x, count + 1.0));
-    sum / count
+    sc_stats::mean(values.into_iter().filter(|x| !x.is_nan()))
 }
 
 /// The value, unless it is NaN.

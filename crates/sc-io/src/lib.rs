@@ -51,6 +51,8 @@ pub use data_file::{DataFile, ReadOptions, Rows, Sample};
 pub use error::{Error, Result};
 pub use frame::SkippedColumn;
 pub use matrix::{FileMatrix, LeftOutFeatures, Storage};
-pub use ndarray;
 pub use table::read_table;
 pub use whole::write_whole;
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

@@ -10,6 +10,7 @@ use crate::{Result, backend, cholesky, fix_signs};
 
 /// Eigenvalues from largest to smallest, with their eigenvectors.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Eigen {
     /// The eigenvalues, descending.
     pub values: Array1<f64>,

@@ -19,7 +19,7 @@ pub enum Error {
     },
     /// An entry is NaN or infinite.
     #[error("the matrix holds {value} at row {row}, column {column}; entries must be finite")]
-    NotFinite {
+    BadValue {
         /// The entry.
         value: f64,
         /// Its row.
@@ -52,7 +52,7 @@ pub enum Error {
 
 pub(crate) fn check_finite(matrix: ArrayView2<'_, f64>) -> Result<()> {
     match matrix.indexed_iter().find(|(_, value)| !value.is_finite()) {
-        Some(((row, column), &value)) => Err(Error::NotFinite { value, row, column }),
+        Some(((row, column), &value)) => Err(Error::BadValue { value, row, column }),
         None => Ok(()),
     }
 }

@@ -32,8 +32,8 @@ pub trait Operator: Sync {
 /// Cuts `len` lanes that hold `n_values` into shares of work, whatever the number of threads.
 pub(crate) fn shares(len: usize, n_values: usize) -> Vec<Range<usize>> {
     const VALUES_PER_SHARE: usize = 1 << 18;
-    const MOST_SHARES: usize = 32;
-    let n_shares = (n_values / VALUES_PER_SHARE).clamp(1, MOST_SHARES);
+    const MAX_SHARES: usize = 32;
+    let n_shares = (n_values / VALUES_PER_SHARE).clamp(1, MAX_SHARES);
     let step = len.div_ceil(n_shares).max(1);
     let starts = (0..len).step_by(step);
     starts.map(|start| start..len.min(start + step)).collect()

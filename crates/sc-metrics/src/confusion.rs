@@ -11,13 +11,13 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Confusion {
     /// Called, and true.
-    pub true_positives: usize,
+    pub n_true_positives: usize,
     /// Called, but false.
-    pub false_positives: usize,
+    pub n_false_positives: usize,
     /// Not called, but true.
-    pub false_negatives: usize,
+    pub n_false_negatives: usize,
     /// Not called, and false.
-    pub true_negatives: usize,
+    pub n_true_negatives: usize,
 }
 
 impl Confusion {
@@ -26,10 +26,10 @@ impl Confusion {
         let mut counts = Self::default();
         for item in items {
             *match item {
-                (true, true) => &mut counts.true_positives,
-                (false, true) => &mut counts.false_positives,
-                (true, false) => &mut counts.false_negatives,
-                (false, false) => &mut counts.true_negatives,
+                (true, true) => &mut counts.n_true_positives,
+                (false, true) => &mut counts.n_false_positives,
+                (true, false) => &mut counts.n_false_negatives,
+                (false, false) => &mut counts.n_true_negatives,
             } += 1;
         }
         counts
@@ -37,8 +37,8 @@ impl Confusion {
 
     /// The correlation of calls and truth, from −1 to 1, unless either never varies.
     pub fn matthews_correlation(self) -> Option<f64> {
-        let (hits, false_alarms) = (self.true_positives as f64, self.false_positives as f64);
-        let (misses, rejections) = (self.false_negatives as f64, self.true_negatives as f64);
+        let (hits, false_alarms) = (self.n_true_positives as f64, self.n_false_positives as f64);
+        let (misses, rejections) = (self.n_false_negatives as f64, self.n_true_negatives as f64);
         let calls = (hits + false_alarms) * (misses + rejections);
         let truth = (hits + misses) * (false_alarms + rejections);
         (calls * truth > 0.0)

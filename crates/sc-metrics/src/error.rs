@@ -19,7 +19,7 @@ pub enum Error {
     },
     /// A coordinate or distance is NaN, infinite, or too large to square.
     #[error("row {row}, column {column} holds {value:e}; values must be finite and below 1e100")]
-    Value {
+    BadValue {
         /// The value.
         value: f64,
         /// Its row.
@@ -85,7 +85,7 @@ pub(crate) fn check_option(
 pub(crate) fn check_value(value: f64, row: usize, column: usize) -> Result<f64> {
     match value.abs() < 1e100 {
         true => Ok(value),
-        false => Err(Error::Value { value, row, column }),
+        false => Err(Error::BadValue { value, row, column }),
     }
 }
 

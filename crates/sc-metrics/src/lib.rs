@@ -54,3 +54,7 @@ pub use ranks::{mid_ranks, roc_auc, spearman};
 pub use scores::{Average, ScoreOptions, Scores};
 pub use silhouette::{SilhouetteOptions, silhouette};
 pub use weights::Weighting;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -49,7 +49,7 @@ pub fn lisi(
     options: &LisiOptions,
 ) -> Result<Vec<f64>> {
     let perplexity = options.perplexity;
-    check_option(perplexity >= 1.0, "perplexity", perplexity, "1 or more")?;
+    check_option(perplexity >= 1.0, "perplexity", perplexity, "at least 1")?;
     let labels = Coded::of(labels);
     let worth = |cells: &Vec<usize>| {
         if options.balanced {

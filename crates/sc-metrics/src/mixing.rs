@@ -118,13 +118,13 @@ impl MixingOptions {
             self.n_neighbors >= 1,
             "n_neighbors",
             self.n_neighbors as f64,
-            "1 or more",
+            "at least 1",
         )?;
         check_option(
             self.min_cells >= 2,
             "min_cells",
             self.min_cells as f64,
-            "2 or more",
+            "at least 2",
         )?;
         check_length("batch labels", batches.len(), n_cells)
     }

@@ -10,6 +10,7 @@ use std::hash::Hash;
 /// assert_eq!((overlap.n_shared, overlap.coefficient()), (2, Some(1.0)));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Overlap {
     /// The number of distinct items in the first list.
     pub n_first: usize,

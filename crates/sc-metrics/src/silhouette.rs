@@ -49,7 +49,7 @@ pub fn silhouette(
     options: &SilhouetteOptions,
 ) -> Result<Vec<f64>> {
     let most = options.max_per_class;
-    check_option(most >= 2, "max_per_class", most as f64, "2 or more")?;
+    check_option(most >= 2, "max_per_class", most as f64, "at least 2")?;
     let labels = Coded::of(labels);
     let points = Points::new(embedding, labels.codes.len())?;
     if labels.levels.len() < 2 {

@@ -30,3 +30,6 @@ pub use planted_axis::{PlantedAxis, PlantedAxisOptions};
 pub use population::{Continuum, SimulatedPopulation, SimulatedPopulationOptions};
 pub use scenario::{Scenario, ScenarioOptions, Simulation, Truth};
 pub use study::{SimulatedStudy, SimulatedStudyOptions};
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

@@ -23,7 +23,7 @@ const PROGRAMME_SHARE: f64 = 0.6;
 /// The change in a gene's natural logarithm for one deviation of its programme.
 const LOADING: f64 = 0.2;
 /// The counts are held in memory.
-const MOST_COUNTS: usize = 500_000_000;
+const MAX_COUNTS: usize = 500_000_000;
 
 /// The design of a [`PlantedAxis`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,7 +148,7 @@ impl PlantedAxis {
             seed,
             ..
         } = self.options;
-        check("n_genes", n_genes, 1..=MOST_COUNTS / n_cells)?;
+        check("n_genes", n_genes, 1..=MAX_COUNTS / n_cells)?;
         check("depth", depth, 1.0..=1e6)?;
         let mut generator = seed.named("counts").generator();
         let generator = &mut generator;

@@ -103,7 +103,7 @@ impl<'a> Design<'a> {
     fn check_values(&self) -> Result<()> {
         let refuse = |what: &str, row: usize, value, expected| {
             let what = format!("{what} of row {row}");
-            Err(Error::Value {
+            Err(Error::BadValue {
                 what,
                 value,
                 expected,

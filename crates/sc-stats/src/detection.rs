@@ -49,7 +49,7 @@ impl DetectionTest {
         );
         let (detected, total) = (case.0 + control.0, case.1 + control.1);
         if case.1 == 0 || control.1 == 0 {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         } else if detected == 0 {
             return Err(Untestable::Constant);
         } else if detected == total {

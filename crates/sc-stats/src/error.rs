@@ -20,7 +20,7 @@ pub enum Error {
     Option(#[from] sc_core::OptionError),
     /// A depth, covariate or other number among the data cannot be used.
     #[error("{what} is {value}; it must be {expected}")]
-    Value {
+    BadValue {
         /// What the number is, and where.
         what: String,
         /// The number.

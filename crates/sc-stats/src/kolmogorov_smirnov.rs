@@ -33,15 +33,15 @@ use crate::{TwoGroupTest, Untestable, Verdict, tail};
 pub struct KolmogorovSmirnov;
 
 /// The most states that the exact walk may visit: about a tenth of a millisecond.
-const MOST_STATES: u64 = 100_000;
+const MAX_STATES: u64 = 100_000;
 /// Below this, the walk's probabilities start to underflow.
-const LEAST_EXACT_P: f64 = 1e-280;
+const MIN_EXACT_P: f64 = 1e-280;
 
 /// Tests from the numbers of cases and controls at each value, in rising order.
 fn verdict(ties: &[[usize; 2]]) -> Verdict {
     let [m, n] = [0, 1].map(|side| ties.iter().map(|tie| tie[side] as i64).sum::<i64>());
     if m == 0 || n == 0 {
-        return Err(Untestable::TooFew);
+        return Err(Untestable::TooFewValues);
     } else if ties.len() == 1 {
         return Err(Untestable::Constant);
     }
@@ -64,12 +64,12 @@ fn verdict(ties: &[[usize; 2]]) -> Verdict {
     };
     let log_p = if widest == 0 {
         LogP::ONE
-    } else if (n_steps * n_states) as u64 > MOST_STATES {
+    } else if (n_steps * n_states) as u64 > MAX_STATES {
         limit()
     } else {
         match walk(&ties[1..], m.min(n), m + n, widest.abs()) {
-            p if p >= LEAST_EXACT_P => LogP::from_p(p),
-            _ => LogP::from_ln(limit().ln().min(LEAST_EXACT_P.ln())),
+            p if p >= MIN_EXACT_P => LogP::from_p(p),
+            _ => LogP::from_ln(limit().ln().min(MIN_EXACT_P.ln())),
         }
     };
     Ok(Outcome {

@@ -52,7 +52,7 @@ fn verdict(ranks: &Ranks) -> Verdict {
     let (n_groups, n) = (groups.clone().count(), ranks.n_values());
     let spread = (n as u128).pow(3) - ranks.tie_cubes;
     if n_groups < 2 {
-        return Err(Untestable::TooFew);
+        return Err(Untestable::TooFewValues);
     } else if spread == 0 {
         return Err(Untestable::Constant);
     }

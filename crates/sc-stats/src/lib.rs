@@ -64,7 +64,7 @@ pub use models::{
     Hurdle, LogisticRegression, MixedModel, ModeratedT, NegativeBinomialRegression,
     PoissonBetaRegression, PoissonRegression, ZeroInflatedRegression,
 };
-pub use moments::Moments;
+pub use moments::{Moments, mean};
 pub use normalize::{Normalization, Normalized};
 pub use outcome::{Outcome, Untestable, Verdict};
 pub use quantile::{median, quantile, quantile_of_sorted};
@@ -73,3 +73,10 @@ pub use trend::Trend;
 pub use two_group_test::{TwoGroupTest, Unit};
 pub use variable_genes::{VariableGenes, variable_genes};
 pub use wilcoxon::Wilcoxon;
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,5 +1,16 @@
 //! The number, mean and spread of some values.
 
+/// The mean, or NaN of no values.
+///
+/// ```
+/// assert_eq!(sc_stats::mean([1.0, 2.0, 6.0]), 3.0);
+/// assert!(sc_stats::mean([]).is_nan());
+/// ```
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, n) = (values.into_iter()).fold((0.0, 0.0), |(sum, n), x| (sum + x, n + 1.0));
+    sum / n
+}
+
 /// The first two moments of some values, centred so that a large mean costs no precision.
 ///
 /// ```

@@ -1,4 +1,4 @@
-//! Normalisation for sequencing depth: ln(1 + count / depth × target).
+//! Normalisation for sequencing depth: ln(1 + count / depth × total).
 
 use std::fmt;
 
@@ -32,7 +32,7 @@ impl Normalization {
     ///
     /// # Errors
     /// If a fixed total is not a positive number.
-    pub fn target(self, depths: &[f64]) -> Result<Option<f64>> {
+    pub fn total(self, depths: &[f64]) -> Result<Option<f64>> {
         let mut positive: Vec<f64> = depths.iter().copied().filter(|&x| x > 0.0).collect();
         Ok(match self {
             Self::FixedTotal(total) if total > 0.0 && total.is_finite() => Some(total),
@@ -47,7 +47,7 @@ impl Normalization {
         })
     }
 
-    /// Whether the [target](Self::target) depends on the cells, so that none can be scaled before all are read.
+    /// Whether the [total](Self::total) depends on the cells, so that none can be scaled before all are read.
     pub fn needs_all_depths(self) -> bool {
         matches!(self, Self::MedianTotal | Self::SizeFactors)
     }
@@ -71,7 +71,7 @@ impl Normalization {
 pub struct Normalized<'a> {
     source: &'a dyn CellSource,
     depths: Option<Vec<f64>>,
-    target: Option<f64>,
+    total: Option<f64>,
 }
 
 impl<'a> Normalized<'a> {
@@ -90,14 +90,14 @@ impl<'a> Normalized<'a> {
             (Scale::Counts, None) => Some(source.cell_totals(progress)?),
             (Scale::Counts, Some(depths)) => Some(check_depths(source, depths)?.to_vec()),
         };
-        let target = match &depths {
-            Some(depths) => normalization.target(depths)?,
+        let total = match &depths {
+            Some(depths) => normalization.total(depths)?,
             None => None,
         };
         Ok(Self {
             source,
             depths,
-            target,
+            total,
         })
     }
 
@@ -107,7 +107,7 @@ impl<'a> Normalized<'a> {
         Normalized {
             source: part,
             depths: self.depths().map(pick),
-            target: self.target,
+            total: self.total,
         }
     }
 
@@ -117,31 +117,31 @@ impl<'a> Normalized<'a> {
     }
 
     /// The depth that cells are scaled to, if they are.
-    pub fn target(&self) -> Option<f64> {
-        self.target
+    pub fn total(&self) -> Option<f64> {
+        self.total
     }
 
     /// A count of one cell, scaled but not logged.
     #[inline]
     pub fn scaled(&self, cell: usize, count: f64) -> f64 {
         match &self.depths {
-            Some(depths) => scale(count, depths[cell], self.target),
+            Some(depths) => scale(count, depths[cell], self.total),
             None => count,
         }
     }
 }
 
-/// A count in a cell of this depth, as if the cell had the depth `target`.
+/// A count in a cell of this depth, as if the cell had the depth `total`.
 #[inline]
-pub(crate) fn scale(count: f64, depth: f64, target: Option<f64>) -> f64 {
+pub(crate) fn scale(count: f64, depth: f64, total: Option<f64>) -> f64 {
     // Dividing first makes equal shares of different depths tie exactly.
-    target.map_or(count, |target| count / depth * target)
+    total.map_or(count, |total| count / depth * total)
 }
 
 pub(crate) fn check_depths<'d>(source: &dyn CellSource, depths: &'d [f64]) -> Result<&'d [f64]> {
     sc_core::Error::check_length("depths", depths.len(), source.n_cells())?;
     match depths.iter().position(|x| !(x.is_finite() && *x >= 0.0)) {
-        Some(cell) => Err(Error::Value {
+        Some(cell) => Err(Error::BadValue {
             what: format!("the depth of cell {}", source.describe_cell(cell)),
             value: depths[cell],
             expected: "finite and not negative",
@@ -199,7 +199,7 @@ impl CellSource for Normalized<'_> {
 impl fmt::Debug for Normalized<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Normalized")
-            .field("target", &self.target)
+            .field("total", &self.total)
             .finish_non_exhaustive()
     }
 }

@@ -27,7 +27,7 @@ pub struct Outcome {
 #[non_exhaustive]
 pub enum Untestable {
     /// A group has too few values.
-    TooFew,
+    TooFewValues,
     /// All values of both groups are the same.
     Constant,
     /// The groups differ, but nothing varies within them to measure the difference against.
@@ -42,7 +42,7 @@ pub enum Untestable {
     Confounded,
     /// Every cell detects the gene, so a test of detection has nothing to compare.
     AlwaysDetected,
-    /// Too few cells detect the gene.
+    /// The gene has too few counts, or too few cells detect it.
     LowCounts,
     /// The group has too few cells for any gene to be tested.
     TooFewCells,
@@ -55,7 +55,7 @@ pub enum Untestable {
 impl fmt::Display for Untestable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
-            Self::TooFew => "too_few_values",
+            Self::TooFewValues => "too_few_values",
             Self::Constant => "constant",
             Self::NoVariance => "no_variance",
             Self::NotConverged => "not_converged",

@@ -37,7 +37,7 @@ impl Welch {
     /// If a group has fewer than two values, neither varies, or a moment is not finite.
     pub fn test_moments(case: Moments, control: Moments) -> Verdict {
         if case.n < 2 || control.n < 2 {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         }
         let [a, b] = [case, control].map(|group| group.variance() / group.n as f64);
         let term = |part: f64, n: usize| (part / (a + b)).powi(2) / (n - 1) as f64;
@@ -53,7 +53,7 @@ impl Student {
     /// If a group is empty, both have one value, neither varies, or a moment is not finite.
     pub fn test_moments(case: Moments, control: Moments) -> Verdict {
         if case.n == 0 || control.n == 0 || case.n + control.n < 3 {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         }
         let degrees_of_freedom = (case.n + control.n - 2) as f64;
         let pooled = (case.squared_deviations + control.squared_deviations) / degrees_of_freedom;

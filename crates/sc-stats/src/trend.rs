@@ -41,7 +41,7 @@ impl Trend {
         sc_core::Error::check_length("values of the trend's covariate", x.len(), y.len())?;
         sc_core::Error::check_length("points of the trend", x.len().min(1), 1)?;
         if let Some((at, &value)) = x.iter().chain(y).enumerate().find(|(_, x)| !x.is_finite()) {
-            return Err(Error::Value {
+            return Err(Error::BadValue {
                 what: format!("point {} of the trend", at % x.len()),
                 value,
                 expected: "finite",

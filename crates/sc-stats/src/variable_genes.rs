@@ -201,7 +201,7 @@ fn sums_above(
 
 /// The variance that the trend gives each gene; infinite for a constant one, which is never capped.
 fn expected_variances(means: &[f64], variances: &[f64]) -> Result<Vec<f64>> {
-    const MOST_TERMS: usize = 5;
+    const MAX_TERMS: usize = 5;
     const GENES_PER_TERM: usize = 4;
     let mut expected = vec![f64::INFINITY; means.len()];
     let varying: Vec<usize> = (0..means.len())
@@ -212,7 +212,7 @@ fn expected_variances(means: &[f64], variances: &[f64]) -> Result<Vec<f64>> {
     let Some(center) = log_means.mean() else {
         return Ok(expected);
     };
-    let n_terms = (varying.len() / GENES_PER_TERM).clamp(1, MOST_TERMS);
+    let n_terms = (varying.len() / GENES_PER_TERM).clamp(1, MAX_TERMS);
     let powers = Array2::from_shape_fn((varying.len(), n_terms), |(gene, power)| {
         (log_means[gene] - center).powi(power as i32)
     });

@@ -79,7 +79,7 @@ impl RankSum {
 impl Wilcoxon {
     fn verdict(self, sum: RankSum, (n_cases, n_controls): (usize, usize)) -> Verdict {
         if n_cases == 0 || n_controls == 0 {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         }
         let n = (n_cases + n_controls) as u128;
         let spread = n.pow(3) - sum.tie_cubes;

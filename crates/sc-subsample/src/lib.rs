@@ -53,3 +53,6 @@ pub use linear::HiddenFactor;
 pub use study::{
     Arm, Cohort, CovariateInfo, DesignTable, Pairing, Sample, Study, StudyOptions, Unfit,
 };
+
+#[doc(no_inline)]
+pub use sc_core::{self, ndarray};

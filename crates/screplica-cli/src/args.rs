@@ -116,9 +116,9 @@ pub fn positive(text: &str) -> Result<f64, String> {
     number(text, |x| x > 0.0, "above 0")
 }
 
-/// Parses a finite number that is 0 or more.
+/// Parses a finite number that is at least 0.
 pub fn non_negative(text: &str) -> Result<f64, String> {
-    number(text, |x| x >= 0.0, "that is 0 or more")
+    number(text, |x| x >= 0.0, "that is at least 0")
 }
 
 fn number(text: &str, allows: impl Fn(f64) -> bool, expected: &str) -> Result<f64, String> {

@@ -228,7 +228,7 @@ impl Run {
 
     /// A line for each kind and reason, however many groups it holds for.
     fn exclusion_lines(&self) -> impl Iterator<Item = String> {
-        const MOST_LINES: usize = 8;
+        const MAX_LINES: usize = 8;
         let mut alike: Vec<Vec<&Exclusion>> = Vec::new();
         for new in &self.record.excluded {
             match alike
@@ -240,8 +240,8 @@ impl Run {
             }
         }
         let more =
-            (alike.len() > MOST_LINES).then(|| format!("{RECORD} lists what else was left out."));
-        let lines = alike.into_iter().take(MOST_LINES).map(|alike| {
+            (alike.len() > MAX_LINES).then(|| format!("{RECORD} lists what else was left out."));
+        let lines = alike.into_iter().take(MAX_LINES).map(|alike| {
             let Exclusion {
                 kind,
                 group,

@@ -6,9 +6,23 @@
 //! the error of any of them.
 //!
 //! ```
-//! use screplica::Labels;
+//! use screplica::sim::{SimulatedStudy, SimulatedStudyOptions};
+//! use screplica::subsample::{Study, StudyOptions, differential_expression};
+//! use screplica::{Annotations, Dataset, Silent};
 //!
-//! assert_eq!(Labels::from_names(["case", "control", "case"]).counts(), [2, 1]);
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("study.h5ad");
+//! let size = SimulatedStudyOptions { n_cells: 2_000, n_genes: 400, n_types: 1, ..Default::default() };
+//! let truth = SimulatedStudy::new(&size)?;
+//! let genes = Annotations::new(truth.genes().to_vec());
+//! screplica::io::write_h5ad(&path, &truth, truth.cells(), &genes, &Default::default(), &Silent)?;
+//!
+//! let data = Dataset::open(&path, &Default::default())?;
+//! let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
+//! let result = differential_expression(&data, &study, &Default::default(), &Silent)?;
+//! let strongest = result.groups[0].discoveries(0.05)[0];
+//! assert_ne!(truth.log2_fold_changes()[[0, strongest]], 0.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #[cfg(all(feature = "metrics", feature = "stats"))]

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use crate::stored_format::StoredFormat;
 
 /// A model of 60,000 genes and 50 axes takes under half of this.
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 
 fn format() -> StoredFormat {
     StoredFormat::new("screplica-contrast", 1)
@@ -86,9 +86,9 @@ pub fn read_model(path: impl AsRef<Path>) -> Result<ContrastModel> {
 fn read(path: &Path) -> Result<ContrastModel, Box<dyn std::error::Error>> {
     let mut bytes = Vec::new();
     File::open(path)?
-        .take(MOST_BYTES + 1)
+        .take(MAX_BYTES + 1)
         .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MOST_BYTES {
+    if bytes.len() as u64 > MAX_BYTES {
         return Err("it is larger than any model (256 MiB)".into());
     }
     format().check(&bytes, "model.json from `screplica contrast`")?;

@@ -36,7 +36,7 @@ pub enum Error {
     },
     /// Fewer than two cells have all the labels.
     #[error("scoring an embedding takes at least 2 labelled cells, and there are {0}")]
-    FewCells(usize),
+    TooFewCells(usize),
 }
 
 /// The options of [`score_embedding`].
@@ -83,7 +83,7 @@ pub fn score_embedding(
     progress: &dyn Progress,
 ) -> Result<EmbeddingScores> {
     let seed = options.seed;
-    const MOST_COMPARED: usize = 20_000;
+    const MAX_COMPARED: usize = 20_000;
     let n_rows = embedding.nrows();
     sc_core::Error::check_length("cell type labels", types.len(), n_rows)?;
     sc_core::Error::check_length("batch labels", batches.map_or(n_rows, Labels::len), n_rows)?;
@@ -97,7 +97,7 @@ pub fn score_embedding(
     let (rows, types, batches): (Vec<usize>, Vec<usize>, Vec<usize>) =
         (0..n_rows).filter_map(labelled).collect();
     if rows.len() < 2 {
-        return Err(Error::FewCells(rows.len()));
+        return Err(Error::TooFewCells(rows.len()));
     }
     let cells = embedding.select(Axis(0), &rows);
     let local_index =
@@ -126,8 +126,8 @@ pub fn score_embedding(
     let mut widths = type_lisi.clone();
     widths.types.iter_mut().for_each(|of| of.score = None);
     if n_types > 1 {
-        let max_per_class = if rows.len() > MOST_COMPARED {
-            (MOST_COMPARED / n_types).max(50)
+        let max_per_class = if rows.len() > MAX_COMPARED {
+            (MAX_COMPARED / n_types).max(50)
         } else {
             usize::MAX
         };

@@ -13,8 +13,8 @@ use sprs::CsMat;
 
 use crate::Outcome;
 
-const FEWEST_CELLS: usize = 20;
-const LEAST_DETECTION: f64 = 0.03;
+const MIN_CELLS: usize = 20;
+const MIN_DETECTION: f64 = 0.03;
 
 /// How the samples are made of the donors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,14 +59,14 @@ impl Population {
             types.name(cell) == Some(cell_type)
                 && donors
                     .code(cell)
-                    .is_some_and(|donor| sizes[donor] >= FEWEST_CELLS)
+                    .is_some_and(|donor| sizes[donor] >= MIN_CELLS)
         };
         let subset = Subset::new(&dataset, is_kept);
         let mut cells = dataset.cells().select(subset.cells());
 
         let all = subset.gene_slice(0..subset.n_genes())?;
         let is_seen = |&gene: &usize| {
-            all.lane(gene).values.len() as f64 >= LEAST_DETECTION * cells.len() as f64
+            all.lane(gene).values.len() as f64 >= MIN_DETECTION * cells.len() as f64
         };
         let seen: Vec<usize> = (0..all.n_lanes()).filter(is_seen).collect();
         let mut genes: Vec<usize> = seen

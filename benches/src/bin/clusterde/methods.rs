@@ -32,7 +32,7 @@ impl Case {
     ) -> Outcome<Self> {
         let cells = Population::read(source, depths.as_deref(), None)?;
         let cluster = |options: ClusterDeOptions<'_>| -> Outcome<Labels> {
-            let scores = cells.embed(&options.embedding())?.scores;
+            let scores = cells.embed(&options.embedding_options())?.scores;
             Ok(Leiden::default().cluster(scores.view(), Some(2), seed)?)
         };
         let clusters = [
@@ -102,7 +102,7 @@ impl Case {
     pub fn default_markers(&self, seed: Seed) -> Outcome<[(Vec<usize>, f64); 2]> {
         let options = self.options(seed);
         let cells = Population::read(&self.cells, options.depths, options.batches)?;
-        let scores = cells.embed(&options.embedding())?.scores;
+        let scores = cells.embed(&options.embedding_options())?.scores;
         let given: Vec<bool> = self.clusters[0]
             .codes()
             .map(|code| code == Some(0))

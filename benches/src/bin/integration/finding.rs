@@ -29,9 +29,9 @@ pub fn run(seeds: Range<u64>) -> Result<()> {
         seeds.clone().count(),
     ));
     for (set, seed) in seeds.map(Seed).enumerate() {
-        let (cells, relatives) = (Array2::from_elem((n_types, 2), 80), DISTANCES[..3].to_vec());
+        let (n_cells, relatives) = (Array2::from_elem((n_types, 2), 80), DISTANCES[..3].to_vec());
         let data = SimulatedBatches::new(&SimulatedBatchesOptions {
-            cells,
+            n_cells,
             relatives,
             seed,
             ..Default::default()
@@ -45,8 +45,8 @@ pub fn run(seeds: Range<u64>) -> Result<()> {
             ..Metadata::new(data.cells().ids(), data.genes(), &batches)
         };
         let plan = Plan::draw(
-            &batches,
             &types,
+            &batches,
             &PlanOptions {
                 n_replicates: n_types,
                 seed,

@@ -16,7 +16,7 @@ use screplica::{Seed, Silent};
 use crate::Result;
 use crate::sample::Sample;
 
-fn peer(name: &str, python: &str, mode: &str, more: &[&str]) -> Result<ExternalCommand> {
+pub fn peer(name: &str, python: &str, mode: &str, more: &[&str]) -> Result<ExternalCommand> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/integration_peers.py");
     let words = [
         &[python, script, mode, "{input}", "{output}", "{seed}"],
@@ -124,9 +124,9 @@ pub fn pseudotime(python: &str, seeds: Range<u64>) -> Result<()> {
     let scanpy = peer("scanpy", python, "pseudotime", &[])?;
     println!("seed\twith_scanpy\twith_truth\tscanpy_with_truth");
     for seed in seeds {
-        let cells = ndarray::Array2::from_elem((6, 1), 250);
+        let n_cells = ndarray::Array2::from_elem((6, 1), 250);
         let data = SimulatedBatches::new(&SimulatedBatchesOptions {
-            cells,
+            n_cells,
             trajectory: true,
             seed: Seed(seed),
             ..Default::default()

@@ -29,13 +29,13 @@ impl Tree {
     ///
     /// It is at most half the cells, and 1 if they all coincide or are fewer than 4.
     pub fn widest_gap(&self) -> usize {
-        const MOST: usize = 50;
+        const MAX_CLUSTERS: usize = 50;
         let from_top = self
             .merges
             .windows(2)
             .rev()
             .map(|pair| pair[1].height / pair[0].height);
-        let gaps = (2..=MOST.min(self.n_cells / 2)).zip(from_top);
+        let gaps = (2..=MAX_CLUSTERS.min(self.n_cells / 2)).zip(from_top);
         let wider =
             |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
         gaps.fold((self.n_cells.min(1), 0.0), wider).0

@@ -17,7 +17,7 @@ fn small(options: Options) -> SimulatedPopulation {
         n_genes: 300,
         depth: 1000.0,
         n_markers: 50,
-        effect: 2.0,
+        effect_size: 2.0,
         ..options
     };
     SimulatedPopulation::new(&options).unwrap()

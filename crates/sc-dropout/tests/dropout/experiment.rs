@@ -1,7 +1,7 @@
 use ndarray::Array2;
 use sc_cluster::{Correlation, Distance, Linkage};
 use sc_core::{Counts, Labels, LogNormalized, Seed, Silent, thin};
-use sc_dropout::{DropoutOptions, Experiment, Factor, dropout_experiment};
+use sc_dropout::{DropoutOptions, Experiment, Factor, run_experiment};
 
 /// Groups of these sizes, each with its own third of 60 genes raised.
 fn study(sizes: &[usize]) -> (Array2<u32>, Labels) {
@@ -34,7 +34,7 @@ fn small() -> DropoutOptions<'static> {
 
 fn run(sizes: &[usize], options: &DropoutOptions<'_>) -> Experiment {
     let (counts, groups) = study(sizes);
-    dropout_experiment(&Counts::new(counts), &groups, options, &Silent).unwrap()
+    run_experiment(&Counts::new(counts), &groups, options, &Silent).unwrap()
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn large_groups_are_subsampled_and_small_ones_kept() {
 fn what_cannot_be_scored_is_refused() {
     let (counts, groups) = study(&[5; 3]);
     let refusal = |counts: &Array2<u32>, groups: &Labels, options| {
-        dropout_experiment(&Counts::new(counts.view()), groups, &options, &Silent)
+        run_experiment(&Counts::new(counts.view()), groups, &options, &Silent)
             .unwrap_err()
             .to_string()
     };
@@ -218,5 +218,5 @@ fn what_cannot_be_scored_is_refused() {
         .contains("`depth`")
     );
     let logs = LogNormalized::new(counts.mapv(f64::from));
-    assert!(dropout_experiment(&logs, &groups, &small(), &Silent).is_err());
+    assert!(run_experiment(&logs, &groups, &small(), &Silent).is_err());
 }

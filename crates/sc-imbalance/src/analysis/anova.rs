@@ -22,7 +22,7 @@ pub struct AnovaTerm {
     /// Those of its error, times ε.
     pub denominator: f64,
     /// The F statistic.
-    pub f: f64,
+    pub statistic: f64,
     /// Its p-value.
     pub log_p: LogP,
 }
@@ -34,7 +34,7 @@ pub struct AnovaTerm {
 /// ```
 /// let changes = ndarray::array![[[-1.0]], [[-1.2]], [[-0.8]]];
 /// let terms = sc_imbalance::repeated_measures_anova(changes.view(), &[0, 0, 0]);
-/// assert!(terms[0].term == "perturbation" && (terms[0].f - 75.0).abs() < 1e-9);
+/// assert!(terms[0].term == "perturbation" && (terms[0].statistic - 75.0).abs() < 1e-9);
 /// ```
 ///
 /// # Panics
@@ -109,7 +109,7 @@ pub fn repeated_measures_anova(changes: ArrayView3<'_, f64>, types: &[usize]) ->
                     term,
                     numerator,
                     denominator,
-                    f,
+                    statistic: f,
                     log_p: tail::f(f, numerator, denominator),
                 });
             }

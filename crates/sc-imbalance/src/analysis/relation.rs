@@ -62,7 +62,7 @@ pub struct Relation {
     /// The slope of the change on the predictor, over perturbations.
     pub slope: f64,
     /// The regression's F statistic.
-    pub f: f64,
+    pub statistic: f64,
     /// Its p-value, which speaks of these types only.
     pub log_p: LogP,
     /// The number of types.
@@ -70,7 +70,7 @@ pub struct Relation {
     /// Spearman's correlation of the predictor with each type's mean change.
     pub spearman: Option<f64>,
     /// Its p-value from 20,000 shuffles of the types: the stricter test, which speaks of types in general.
-    pub log_p_types: Option<LogP>,
+    pub types_log_p: Option<LogP>,
 }
 
 pub(super) fn relate(
@@ -118,11 +118,11 @@ pub(super) fn relate(
         predictor,
         n_replicates: points.len(),
         slope: xy / xx,
-        f,
+        statistic: f,
         log_p: tail::f(f, 1.0, n_free),
         n_types: types.len(),
         spearman,
-        log_p_types: spearman.map(|_| shuffle_test(&types)),
+        types_log_p: spearman.map(|_| shuffle_test(&types)),
     })
 }
 

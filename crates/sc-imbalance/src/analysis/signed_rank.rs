@@ -12,7 +12,7 @@ const MAX_EXACT: usize = 50;
 #[non_exhaustive]
 pub struct SignedRank {
     /// The sum of the signed ranks over its deviation under the null.
-    pub z: f64,
+    pub statistic: f64,
     /// The two-sided p-value.
     pub log_p: LogP,
 }
@@ -43,7 +43,7 @@ pub fn signed_rank(differences: &[f64]) -> SignedRank {
             .sqrt();
     if ranks.len() > MAX_EXACT {
         return SignedRank {
-            z,
+            statistic: z,
             log_p: tail::normal(z),
         };
     }
@@ -58,7 +58,7 @@ pub fn signed_rank(differences: &[f64]) -> SignedRank {
         }
     }
     SignedRank {
-        z,
+        statistic: z,
         log_p: LogP::from_p(2.0 * chances.iter().sum::<f64>()),
     }
 }

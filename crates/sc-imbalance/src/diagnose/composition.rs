@@ -17,6 +17,7 @@ const ERROR_RATE: f64 = 0.05;
 
 /// Why an integration may harm a type, from the gravest reason down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Risk {
     /// It is in one batch only, so its mixing cannot be assessed.
     OneBatch,

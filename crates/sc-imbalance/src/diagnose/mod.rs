@@ -121,8 +121,8 @@ impl Diagnosis {
 /// use sc_imbalance::{Measure, Metadata, Risk, diagnose};
 /// use sc_sim::{SimulatedBatches, SimulatedBatchesOptions};
 ///
-/// let cells = ndarray::array![[40, 40], [40, 40], [40, 0]];
-/// let data = SimulatedBatches::new(&SimulatedBatchesOptions { cells, ..Default::default() })?;
+/// let n_cells = ndarray::array![[40, 40], [40, 40], [40, 0]];
+/// let data = SimulatedBatches::new(&SimulatedBatchesOptions { n_cells, ..Default::default() })?;
 /// let (batches, types) = (data.cells().labels("batch")?, data.cells().labels("cell_type")?);
 /// let metadata = Metadata { types: Some(&types), ..Metadata::new(data.cells().ids(), data.genes(), &batches) };
 /// let diagnosis = diagnose(&data, &metadata, &[], &Default::default(), &Silent)?;
@@ -171,7 +171,7 @@ pub fn diagnose(
             populations::find(components.view(), &batches, &batch_clusters, seed)?,
         ),
     };
-    check_levels(&batches, &types)?;
+    check_levels(&types, &batches)?;
     let composition = Composition::of(
         &types,
         &batches,
@@ -248,7 +248,7 @@ fn trials<'a>(methods: &[&'a dyn Integrator], strengths: &[f64]) -> Vec<(&'a dyn
 }
 
 fn check_batches(batches: &Labels, types: Option<&Labels>) -> Result<()> {
-    check_levels(batches, types.unwrap_or(&Labels::default()))?;
+    check_levels(types.unwrap_or(&Labels::default()), batches)?;
     if batches.n_levels() < 2 {
         return Err(Error::Design(format!(
             "a diagnosis needs two batches, and the data have {}",

@@ -111,7 +111,7 @@ pub struct Replicate {
 ///
 /// let batches = Labels::from_names((0..100).map(|cell| if cell < 60 { "a" } else { "b" }));
 /// let types = Labels::from_names((0..100).map(|cell| ["B", "T"][cell % 2]));
-/// let plan = Plan::draw(&batches, &types, &PlanOptions::default())?;
+/// let plan = Plan::draw(&types, &batches, &PlanOptions::default())?;
 /// let sizes: Vec<usize> = plan.runs().take(3).map(|run| plan.cells(run).len()).collect();
 /// assert_eq!(sizes, [80, 62, 60]);
 /// # Ok::<(), sc_imbalance::Error>(())
@@ -133,7 +133,7 @@ impl Plan {
     ///
     /// # Errors
     /// If an option is out of range, or there are not two batches that share two types.
-    pub fn draw(batches: &Labels, types: &Labels, options: &PlanOptions) -> Result<Self> {
+    pub fn draw(types: &Labels, batches: &Labels, options: &PlanOptions) -> Result<Self> {
         let PlanOptions {
             n_replicates,
             keep,
@@ -155,7 +155,7 @@ impl Plan {
             "at least 0 and below 1",
         )?;
         check_option(min_cells >= 2, "min_cells", min_cells, "at least 2")?;
-        let (used_batches, quotas) = balance(batches, types, options)?;
+        let (used_batches, quotas) = balance(types, batches, options)?;
         let spares_one = (1..used_batches.len()).contains(&n_perturbed_batches);
         check_option(
             spares_one,
@@ -254,7 +254,7 @@ impl Plan {
     ///
     /// # Errors
     /// Unless it is a plan for cells with these labels.
-    pub fn check(&self, batches: &Labels, types: &Labels) -> Result<()> {
+    pub fn check(&self, types: &Labels, batches: &Labels) -> Result<()> {
         sc_core::Error::check_length("type labels", types.len(), batches.len())?;
         let rises = |cells: &[usize]| cells.is_sorted_by(|a, b| a < b);
         let within = |some: &[usize], all: &[usize]| {
@@ -312,11 +312,11 @@ fn deal(items: &[usize], turn: usize, seed: Seed) -> Vec<usize> {
 
 /// The batches that have labelled cells, and each type's quota.
 fn balance(
-    batches: &Labels,
     types: &Labels,
+    batches: &Labels,
     options: &PlanOptions,
 ) -> Result<(Vec<usize>, Vec<usize>)> {
-    crate::metadata::check_levels(batches, types)?;
+    crate::metadata::check_levels(types, batches)?;
     let counts = cross_counts(types, batches);
     let used: Vec<usize> = (0..batches.n_levels())
         .filter(|&batch| counts.column(batch).sum() > 0)

@@ -68,7 +68,7 @@ impl<'a> Pool<'a> {
         metadata.check(source)?;
         let types = (metadata.types)
             .ok_or_else(|| Error::Design("an experiment needs each cell's type".into()))?;
-        plan.check(metadata.batches, types)?;
+        plan.check(types, metadata.batches)?;
         let chosen = Subset::new(source, |cell| plan.pool.binary_search(&cell).is_ok());
         let blocks: Vec<OnceLock<Block>> =
             (0..chosen.n_blocks()).map(|_| OnceLock::new()).collect();

@@ -237,7 +237,7 @@ fn a_sweep_shows_mixing_bought_with_a_merge() {
 #[test]
 fn a_batch_effect_shows_as_types_split_by_batch() {
     let options = sc_sim::SimulatedBatchesOptions {
-        cells: Array2::from_elem((3, 2), 40),
+        n_cells: Array2::from_elem((3, 2), 40),
         batch_effect: 0.8,
         relatives: vec![],
         ..Default::default()

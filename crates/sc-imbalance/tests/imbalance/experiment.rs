@@ -10,8 +10,8 @@ use crate::{Data, on_threads};
 
 fn experiment(data: &Data, n_replicates: usize, methods: &[&dyn Integrator]) -> Result<Experiment> {
     let plan = Plan::draw(
-        &data.batches,
         &data.types,
+        &data.batches,
         &PlanOptions {
             n_replicates,
             ..Default::default()
@@ -142,7 +142,7 @@ fn a_perturbed_type_loses_f1_and_most_with_a_close_relative() {
         "{relation:?}"
     );
     assert!(
-        relation.log_p_types.unwrap().p() > 0.07,
+        relation.types_log_p.unwrap().p() > 0.07,
         "four types have only 24 orders"
     );
     assert!(
@@ -241,7 +241,7 @@ fn stored_scores_are_used_only_if_they_fit_their_run() {
 #[test]
 fn a_pool_refuses_a_run_or_a_pipeline_that_cannot_be() {
     let data = Data::new(Array2::from_elem((2, 2), 20), &[]);
-    let plan = Plan::draw(&data.batches, &data.types, &PlanOptions::default()).unwrap();
+    let plan = Plan::draw(&data.types, &data.batches, &PlanOptions::default()).unwrap();
     let pool = Pool::read(&data.source, &data.metadata(), &plan, &Silent).unwrap();
     let refusal = |replicate, resolution| {
         let run = Run {

@@ -21,10 +21,10 @@ struct Data {
 
 impl Data {
     /// Types × batches of cells, with the distance within each of the first pairs of types.
-    fn new(cells: Array2<usize>, relatives: &[f64]) -> Self {
+    fn new(n_cells: Array2<usize>, relatives: &[f64]) -> Self {
         let relatives = relatives.to_vec();
         Self::of(&SimulatedBatchesOptions {
-            cells,
+            n_cells,
             relatives,
             n_genes: 400,
             depth: 800.0,

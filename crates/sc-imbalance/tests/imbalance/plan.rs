@@ -13,7 +13,7 @@ fn uneven() -> Data {
 }
 
 fn draw(data: &Data, options: PlanOptions) -> Plan {
-    Plan::draw(&data.batches, &data.types, &options).unwrap()
+    Plan::draw(&data.types, &data.batches, &options).unwrap()
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn options_shape_the_runs() {
 fn designs_that_cannot_be_balanced_are_refused() {
     let message = |cells, options| {
         let data = Data::new(cells, &[]);
-        Plan::draw(&data.batches, &data.types, &options)
+        Plan::draw(&data.types, &data.batches, &options)
             .unwrap_err()
             .to_string()
     };

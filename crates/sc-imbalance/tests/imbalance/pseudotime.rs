@@ -39,9 +39,9 @@ fn pseudotime_matches_scanpy() {
 
 #[test]
 fn pseudotime_follows_a_simulated_trajectory() {
-    let cells = Array2::from_elem((5, 1), 80);
+    let n_cells = Array2::from_elem((5, 1), 80);
     let data = Data::of(&SimulatedBatchesOptions {
-        cells,
+        n_cells,
         trajectory: true,
         ..Default::default()
     });

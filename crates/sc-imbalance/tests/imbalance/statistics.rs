@@ -48,7 +48,7 @@ fn anova_matches_r() {
     assert_eq!(terms.len(), 6);
     terms
         .iter()
-        .for_each(|term| assert_matches_r(&format!("f {}", term.term), term.f));
+        .for_each(|term| assert_matches_r(&format!("f {}", term.term), term.statistic));
     assert_matches_r(
         "p method",
         terms

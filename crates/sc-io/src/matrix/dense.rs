@@ -12,7 +12,7 @@ use crate::frame::Axis;
 use crate::limits;
 
 /// Blocks of cells suit most readers, and are preferred up to this many values.
-const MOST_VALUES_BY_CELL: usize = 1 << 24;
+const MAX_VALUES_BY_CELL: usize = 1 << 24;
 
 pub(crate) struct Dense {
     array: Box<dyn Array>,
@@ -36,7 +36,7 @@ impl Dense {
             Axis::Cells => ((n_rows, n_columns), chunk),
             Axis::Genes => ((n_columns, n_rows), (chunk.1, chunk.0)),
         };
-        let by_cell = cells * n_genes <= MOST_VALUES_BY_CELL.max(genes * n_cells);
+        let by_cell = cells * n_genes <= MAX_VALUES_BY_CELL.max(genes * n_cells);
         let (layout, n_lanes, lane_length, lanes_per_chunk) = if by_cell {
             (Layout::ByCell, n_cells, n_genes, cells.max(1))
         } else {

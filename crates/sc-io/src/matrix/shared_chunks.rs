@@ -11,8 +11,8 @@ use crate::array::{Array, Numbers};
 use crate::error::Attempt;
 
 /// Reads that skip about leave chunks waiting; the oldest go when they hold more values than this.
-const MOST_WAITING_VALUES: usize = 1 << 23;
-const MOST_WAITING_CHUNKS: usize = 256;
+const MAX_WAITING_VALUES: usize = 1 << 23;
+const MAX_WAITING_CHUNKS: usize = 256;
 
 /// Uncompressed values are fetched in pieces that are still in the nearest caches when converted.
 const PLAIN_PIECE: usize = 1 << 15;
@@ -89,7 +89,7 @@ impl SharedChunks {
         entry.n_unread = entry.n_unread.saturating_sub(n_used);
         if entry.n_unread > 0 {
             waiting.push_front(entry);
-            waiting.truncate((MOST_WAITING_VALUES / length).clamp(2, MOST_WAITING_CHUNKS));
+            waiting.truncate((MAX_WAITING_VALUES / length).clamp(2, MAX_WAITING_CHUNKS));
         }
         numbers
     }

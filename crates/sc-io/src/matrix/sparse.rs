@@ -12,13 +12,13 @@ use crate::limits;
 use crate::tree::Group;
 
 /// Blocks grow with chunks, so that each thread has one of its own to decompress, but not past this.
-const MOST_VALUES_PER_BLOCK: usize = 1 << 21;
+const MAX_VALUES_PER_BLOCK: usize = 1 << 21;
 
 /// Repeated indices let a lane hold more values than it has places, but not more than this.
-const MOST_REPEATS: usize = 1 << 20;
+const MAX_REPEATS: usize = 1 << 20;
 
 /// Zarr leaves out chunks of zeros, and this many indices in a row may well be 0.
-const MOST_ZERO_INDICES: usize = 16;
+const MAX_ZERO_INDICES: usize = 16;
 
 pub(crate) struct Sparse {
     layout: Layout,
@@ -55,11 +55,11 @@ impl Sparse {
         limits::check_stored(values.place(), n_stored)?;
         values.check_complete(0)?;
         if lane_length > 1 {
-            indices.check_complete(MOST_ZERO_INDICES)?;
+            indices.check_complete(MAX_ZERO_INDICES)?;
         }
         // Absent offsets read as empty lanes. If they were lost, the next lane takes their values.
         let offsets = match offsets.check_complete(0) {
-            Ok(()) => read_offsets(offsets, n_stored, lane_length + MOST_REPEATS)?,
+            Ok(()) => read_offsets(offsets, n_stored, lane_length + MAX_REPEATS)?,
             Err(missing) => read_offsets(offsets, n_stored, lane_length).map_err(|_| missing)?,
         };
 
@@ -67,7 +67,7 @@ impl Sparse {
         let chunk_length = indices.chunk_length().max(values.chunk_length());
         // Readers spend time on each place of a lane once a block, so a block holds more than that.
         let block_length = (chunk_length.unwrap_or(0).max(2 * lane_length))
-            .clamp(VALUES_PER_BLOCK, MOST_VALUES_PER_BLOCK);
+            .clamp(VALUES_PER_BLOCK, MAX_VALUES_PER_BLOCK);
         Ok(Self {
             layout,
             cuts: cut(&offsets, block_length),

@@ -22,10 +22,10 @@ const CELLS_PER_BUCKET: usize = 64;
 const WIDE: u32 = 1 << 31;
 const _: () = assert!(limits::GENES < 1 << GENE_BITS);
 
-const MOST_PENDING_BYTES: usize = 32 << 20;
+const MAX_PENDING_BYTES: usize = 32 << 20;
 
 /// A finished matrix stays in memory only up to this size, since there may be hundreds.
-const MOST_KEPT_BYTES: usize = 1 << 20;
+const MAX_KEPT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 struct Bucket {
@@ -73,7 +73,7 @@ impl Spooler {
         }
         bucket.n_values += 1;
         self.n_pending_bytes += 8;
-        if self.n_pending_bytes >= MOST_PENDING_BYTES {
+        if self.n_pending_bytes >= MAX_PENDING_BYTES {
             self.spill().map_err(temporary)?;
         }
         Ok(())
@@ -98,7 +98,7 @@ impl Spooler {
     }
 
     pub fn finish(mut self, n_cells: usize) -> Attempt<Arc<dyn Blocks>> {
-        if self.n_pending_bytes > MOST_KEPT_BYTES {
+        if self.n_pending_bytes > MAX_KEPT_BYTES {
             self.spill().map_err(temporary)?;
         }
         let n_buckets = n_cells.div_ceil(CELLS_PER_BUCKET);

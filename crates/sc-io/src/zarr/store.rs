@@ -17,10 +17,10 @@ use crate::archive::{self, ZARR_MARKS, damaged};
 use crate::error::{Attempt, Problem};
 use crate::limits;
 
-const MOST_METADATA_BYTES: u64 = 64 << 20;
+const MAX_METADATA_BYTES: u64 = 64 << 20;
 
 /// Deeper than any array's chunks, and an end to links that lead in a circle.
-const MOST_DEPTH: usize = 12;
+const MAX_DEPTH: usize = 12;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -80,7 +80,7 @@ impl Store {
         let Some(&entry) = self.entries.get(&key) else {
             return Ok(None);
         };
-        let bytes = self.read(&key, entry, 0..entry.size.min(MOST_METADATA_BYTES))?;
+        let bytes = self.read(&key, entry, 0..entry.size.min(MAX_METADATA_BYTES))?;
         match serde_json::from_slice(&bytes) {
             Ok(object @ Value::Object(_)) => Ok(Some(object)),
             Ok(_) => Err(Problem::at(&key, "is damaged: it is not a JSON object")),
@@ -141,7 +141,7 @@ fn list_folder(folder: &Path, place: &str, entries: &mut BTreeMap<String, Entry>
                     zipped: None,
                 },
             );
-        } else if metadata.is_dir() && key.split('/').count() <= MOST_DEPTH {
+        } else if metadata.is_dir() && key.split('/').count() <= MAX_DEPTH {
             list_folder(&path, &key, entries)?;
         }
     }

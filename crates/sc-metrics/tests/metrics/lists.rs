@@ -66,7 +66,7 @@ fn overlaps_run_from_disjoint_to_identical() {
 fn a_false_call_is_not_a_miss() {
     let confusion = Confusion::of([(false, true)]);
     assert_eq!(
-        (confusion.false_positives, confusion.false_negatives),
+        (confusion.n_false_positives, confusion.n_false_negatives),
         (1, 0)
     );
 }

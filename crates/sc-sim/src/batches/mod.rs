@@ -31,8 +31,8 @@ const CELLS_PER_BLOCK: usize = 1000;
 /// use sc_sim::{SimulatedBatches, SimulatedBatchesOptions};
 ///
 /// // The second type is missing from the second batch.
-/// let cells = ndarray::array![[30, 30], [20, 0]];
-/// let batches = SimulatedBatches::new(&SimulatedBatchesOptions { cells, ..Default::default() })?;
+/// let n_cells = ndarray::array![[30, 30], [20, 0]];
+/// let batches = SimulatedBatches::new(&SimulatedBatchesOptions { n_cells, ..Default::default() })?;
 /// assert_eq!(batches.cells().labels("batch")?.counts(), [50, 30]);
 /// # Ok::<(), sc_sim::Error>(())
 /// ```
@@ -68,10 +68,10 @@ impl SimulatedBatches {
     /// If an option is out of range.
     pub fn new(options: &SimulatedBatchesOptions) -> Result<Self> {
         options.check()?;
-        let (n_types, n_batches) = options.cells.dim();
+        let (n_types, n_batches) = options.n_cells.dim();
         let (mut chunks, mut times) = (Vec::new(), Vec::new());
         let mut generator = options.seed.named("times").generator();
-        for ((batch, cell_type), &count) in options.cells.t().indexed_iter() {
+        for ((batch, cell_type), &count) in options.n_cells.t().indexed_iter() {
             let end = times.len() + count;
             chunks.extend(
                 (times.len()..end)
@@ -161,7 +161,7 @@ impl SimulatedBatches {
 
 fn programmes(options: &SimulatedBatchesOptions) -> Array2<f64> {
     let mut generator = options.seed.named("programmes").generator();
-    let shape = (options.cells.nrows(), options.n_genes);
+    let shape = (options.n_cells.nrows(), options.n_genes);
     let mut programmes = Array2::from_shape_simple_fn(shape, || {
         f64::from(generator.random_bool(MARKER_SHARE)) * generator.random_range(1.0..2.5)
     });

@@ -10,7 +10,7 @@ use crate::error::check;
 #[derive(Clone, Debug, PartialEq)]
 pub struct SimulatedBatchesOptions {
     /// Types × batches: the number of cells. By default, 80 of each of 6 types in each of 3 batches.
-    pub cells: Array2<usize>,
+    pub n_cells: Array2<usize>,
     /// The number of genes (1,000).
     pub n_genes: usize,
     /// The total count of a typical cell (1,000).
@@ -31,7 +31,7 @@ pub struct SimulatedBatchesOptions {
 impl Default for SimulatedBatchesOptions {
     fn default() -> Self {
         Self {
-            cells: Array2::from_elem((6, 3), 80),
+            n_cells: Array2::from_elem((6, 3), 80),
             n_genes: 1000,
             depth: 1000.0,
             batch_effect: 0.3,
@@ -50,8 +50,8 @@ impl SimulatedBatchesOptions {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        Self::check_shape(self.cells.nrows(), self.cells.ncols())?;
-        let n_cells = self.cells.fold(0_usize, |sum, &n| sum.saturating_add(n));
+        Self::check_shape(self.n_cells.nrows(), self.n_cells.ncols())?;
+        let n_cells = self.n_cells.fold(0_usize, |sum, &n| sum.saturating_add(n));
         check("n_cells", n_cells, 1..=20_000_000)?;
         check("n_genes", self.n_genes, 1..=100_000)?;
         check("depth", self.depth, 1.0..=1e6)?;

@@ -15,15 +15,15 @@ pub fn balanced(size: &ScenarioOptions) -> Result<Simulation> {
 /// The first batch alone has type 2, and lacks type 1, its relative. It has a tenth of type 3.
 pub fn imbalanced(size: &ScenarioOptions) -> Result<Simulation> {
     let mut options = sized(size)?;
-    check("n_types", options.cells.nrows(), 3..=200)?;
-    options.cells[[0, 0]] = 0;
-    options.cells.slice_mut(s![1, 1..]).fill(0);
-    options.cells[[2, 0]] /= 10;
+    check("n_types", options.n_cells.nrows(), 3..=200)?;
+    options.n_cells[[0, 0]] = 0;
+    options.n_cells.slice_mut(s![1, 1..]).fill(0);
+    options.n_cells[[2, 0]] /= 10;
     if let Some(wanted) = size.n_cells {
-        check("n_cells", wanted, options.cells.len()..=20_000_000)?;
+        check("n_cells", wanted, options.n_cells.len()..=20_000_000)?;
         // Rounding the running total, not each group, makes the groups add up.
-        let (total, mut so_far) = (options.cells.sum(), 0);
-        for group in &mut options.cells {
+        let (total, mut so_far) = (options.n_cells.sum(), 0);
+        for group in &mut options.n_cells {
             let before = so_far * wanted / total;
             so_far += *group;
             *group = so_far * wanted / total - before;
@@ -41,13 +41,13 @@ pub fn trajectory(size: &ScenarioOptions) -> Result<Simulation> {
 
 fn sized(size: &ScenarioOptions) -> Result<SimulatedBatchesOptions> {
     let usual = SimulatedBatchesOptions::default();
-    let n_types = size.n_types.unwrap_or(usual.cells.nrows());
-    let n_batches = size.n_donors.unwrap_or(usual.cells.ncols());
+    let n_types = size.n_types.unwrap_or(usual.n_cells.nrows());
+    let n_batches = size.n_donors.unwrap_or(usual.n_cells.ncols());
     SimulatedBatchesOptions::check_shape(n_types, n_batches)?;
     let n_groups = n_types * n_batches;
-    let n_cells = size.n_cells.unwrap_or(n_groups * usual.cells[[0, 0]]);
+    let n_cells = size.n_cells.unwrap_or(n_groups * usual.n_cells[[0, 0]]);
     Ok(SimulatedBatchesOptions {
-        cells: Array2::from_shape_fn((n_types, n_batches), |(cell_type, batch)| {
+        n_cells: Array2::from_shape_fn((n_types, n_batches), |(cell_type, batch)| {
             n_cells / n_groups + usize::from(cell_type * n_batches + batch < n_cells % n_groups)
         }),
         n_genes: size.n_genes.unwrap_or(usual.n_genes),
@@ -84,7 +84,7 @@ fn simulate(options: &SimulatedBatchesOptions) -> Result<Simulation> {
 
 /// Each type's close relative, if it has one, and its cells in each batch.
 fn kinship(options: &SimulatedBatchesOptions) -> Result<Annotations> {
-    let (n_types, n_batches) = options.cells.dim();
+    let (n_types, n_batches) = options.n_cells.dim();
     let names = numbered("type", n_types);
     let relatives = (0..n_types).map(|one| {
         names
@@ -96,7 +96,7 @@ fn kinship(options: &SimulatedBatchesOptions) -> Result<Annotations> {
     table.insert("relative", Column::Labels(relatives))?;
     for (name, counts) in numbered("batch", n_batches)
         .iter()
-        .zip(options.cells.columns())
+        .zip(options.n_cells.columns())
     {
         table.insert(
             name,

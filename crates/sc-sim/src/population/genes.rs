@@ -100,7 +100,7 @@ fn plant_markers(
     let (mut before, mut after) = (0.0, 0.0);
     for &gene in &markers {
         let sign = if generator.random() { 1.0 } else { -1.0 };
-        changes[gene] = sign * options.effect * generator.random_range(0.5..1.5);
+        changes[gene] = sign * options.effect_size * generator.random_range(0.5..1.5);
         first_type[gene] = (-changes[gene] / 2.0).exp2();
         before += levels[gene] * first_type[gene];
         after += levels[gene] / first_type[gene];

@@ -65,7 +65,7 @@ impl SimulatedPopulation {
         let n_cells = options.n_cells;
         let generator = &mut options.seed.named("cells").generator();
         let factors = draw_factors(options, generator);
-        let n_second = (options.second_share * n_cells as f64).round() as usize;
+        let n_second = options.n_second();
         let mut types: Vec<usize> = (0..n_cells)
             .map(|cell| usize::from(cell < n_second))
             .collect();

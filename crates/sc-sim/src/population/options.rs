@@ -1,6 +1,6 @@
 //! The strengths of a simulated population, and the named settings of them.
 
-use sc_core::Seed;
+use sc_core::{Seed, check_option};
 
 use crate::Result;
 use crate::error::check;
@@ -38,14 +38,14 @@ pub struct SimulatedPopulationOptions {
     pub n_batches: usize,
     /// The deviation between batches of each gene's ln mean.
     pub batch_deviation: f64,
-    /// The share of cells that are of the second type.
+    /// The share of cells that are of the second type. Above 0, it must leave each type a cell.
     pub second_share: f64,
     /// The depth of the second type over that of the first.
     pub second_depth: f64,
     /// The genes that differ between the types; no more than half of all genes do.
     pub n_markers: usize,
     /// Their typical absolute log2 fold change. Each has from 0.5 to 1.5 times this.
-    pub effect: f64,
+    pub effect_size: f64,
     /// The seed of everything.
     pub seed: Seed,
 }
@@ -65,7 +65,7 @@ impl Default for SimulatedPopulationOptions {
             second_share: 0.0,
             second_depth: 1.0,
             n_markers: 0,
-            effect: 0.0,
+            effect_size: 0.0,
             seed: Seed::default(),
         }
     }
@@ -121,7 +121,7 @@ impl SimulatedPopulationOptions {
         Self {
             second_share: 0.5,
             n_markers: 200,
-            effect: 1.2,
+            effect_size: 1.2,
             ..Self::default()
         }
     }
@@ -130,7 +130,7 @@ impl SimulatedPopulationOptions {
     pub fn rare_type() -> Self {
         Self {
             second_share: 0.1,
-            effect: 1.5,
+            effect_size: 1.5,
             ..Self::two_types()
         }
     }
@@ -147,7 +147,7 @@ impl SimulatedPopulationOptions {
     pub fn few_markers() -> Self {
         Self {
             n_markers: 15,
-            effect: 4.0,
+            effect_size: 4.0,
             factors: vec![0.2, 0.2],
             ..Self::two_types()
         }
@@ -156,9 +156,14 @@ impl SimulatedPopulationOptions {
     /// Two types that barely part.
     pub fn weak_types() -> Self {
         Self {
-            effect: 0.7,
+            effect_size: 0.7,
             ..Self::two_types()
         }
+    }
+
+    /// The number of cells of the second type.
+    pub(super) fn n_second(&self) -> usize {
+        (self.second_share * self.n_cells as f64).round() as usize
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -174,7 +179,16 @@ impl SimulatedPopulationOptions {
         check("n_batches", self.n_batches, 1..=200)?;
         check("batch_deviation", self.batch_deviation, 0.0..=2.0)?;
         check("second_share", self.second_share, 0.0..=1.0)?;
+        check_option(
+            self.second_share == 0.0 || (1..self.n_cells).contains(&self.n_second()),
+            "second_share",
+            self.second_share,
+            format_args!(
+                "0, or leave each type at least 1 of the {} cells",
+                self.n_cells
+            ),
+        )?;
         check("second_depth", self.second_depth, 0.01..=100.0)?;
-        check("effect", self.effect, 0.0..=10.0)
+        check("effect_size", self.effect_size, 0.0..=10.0)
     }
 }

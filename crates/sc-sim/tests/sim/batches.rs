@@ -16,7 +16,7 @@ fn profiles(options: &SimulatedBatchesOptions) -> Vec<Array1<f64>> {
 #[test]
 fn relatives_and_batches_lie_as_far_apart_as_asked() {
     let options = SimulatedBatchesOptions {
-        cells: Array2::from_elem((3, 2), 200),
+        n_cells: Array2::from_elem((3, 2), 200),
         depth: 5000.0,
         type_specific_effect: 0.0,
         ..Default::default()

@@ -1,4 +1,5 @@
 //! The simulators hold the truth that they declare.
 
 mod batches;
+mod population;
 mod study;

@@ -74,7 +74,7 @@ impl PrincipalComponentsOptions<'_> {
         for (name, value) in positive {
             check_option(value > 0.0, name, value, "above 0")?;
         }
-        self.normalization.target(&[]).map(drop)
+        self.normalization.total(&[]).map(drop)
     }
 
     /// Each cell's batch as a number, if there are batches.
@@ -187,9 +187,9 @@ fn fit(
         gene.mean = mean;
     }
     // Log values were scaled before they came here, to a total that only the options can tell.
-    let target = match normalized.depths() {
-        Some(_) => normalized.target(),
-        None => options.normalization.target(&[])?,
+    let total = match normalized.depths() {
+        Some(_) => normalized.total(),
+        None => options.normalization.total(&[])?,
     };
 
     progress.begin("Finding principal components", 1);
@@ -206,7 +206,7 @@ fn fit(
         model: ComponentModel {
             genes,
             loadings: pca.loadings,
-            target,
+            total,
         },
         scores: pca.scores,
         variances: pca.variances,

@@ -34,13 +34,13 @@ pub struct ComponentModel {
     pub loadings: Array2<f64>,
     /// The depth that counts are scaled to, if they are. It is `None` too if the fit was to log values
     /// and the normalisation names no total.
-    pub target: Option<f64>,
+    pub total: Option<f64>,
 }
 
 impl ComponentModel {
     /// The cells' scores, as cells × components; `depths` replace their totals.
     ///
-    /// Counts are scaled to the model's target and batch means are not removed, so no cell's scores depend on another cell.
+    /// Counts are scaled to the model's total and batch means are not removed, so no cell's scores depend on another cell.
     ///
     /// # Errors
     /// If the source cannot be read or has too few genes, two genes have one position, or there is
@@ -58,7 +58,7 @@ impl ComponentModel {
             .map_or(0, |last| last.position.saturating_add(1));
         sc_core::Error::check_length("genes", source.n_genes().min(needed), needed)?;
         let normalization = self
-            .target
+            .total
             .map_or(Normalization::None, Normalization::FixedTotal);
         let normalized = Normalized::new(source, normalization, depths, progress)?;
         model.scores(source, &normalized, CELLS_PER_PART, progress)
@@ -80,7 +80,7 @@ impl ComponentModel {
         Ok(Self {
             genes,
             loadings: self.loadings.select(Axis(0), &order),
-            target: self.target,
+            total: self.total,
         })
     }
 

@@ -33,7 +33,7 @@ impl HurdleNormal {
     /// If a value is not finite.
     pub fn fit(values: &[f64]) -> Result<Self> {
         if let Some(cell) = values.iter().position(|value| !value.is_finite()) {
-            return Err(Error::Value {
+            return Err(Error::BadValue {
                 what: format!("the log value of cell {cell}"),
                 value: values[cell],
                 expected: "finite",

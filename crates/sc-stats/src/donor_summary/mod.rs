@@ -122,7 +122,7 @@ impl DonorSummary {
         sum.checked_div(n_cells).filter(|_| constant)
     }
 
-    /// The moments of a gene's log values, if [`DonorSummaryOptions::logs`] was set.
+    /// The moments of a gene's log values, if [`DonorSummaryOptions::normalization`] was set.
     pub fn log_moments(&self, gene: usize) -> Option<Moments> {
         let [sum, squares] = self.logs.get(gene)?.map(|sum| sum as f64 / LOG_UNIT);
         let mean = sum / self.n_cells.max(1) as f64;
@@ -192,12 +192,12 @@ fn with_square(count: f64) -> [u64; 2] {
 #[derive(Clone, Copy)]
 struct Logs {
     /// The depth that cells are scaled to, if they are.
-    target: Option<f64>,
+    total: Option<f64>,
 }
 
 impl Logs {
     fn with_square(self, count: f64, depth: f64) -> [u64; 2] {
-        let log = scale(count, depth, self.target).ln_1p();
+        let log = scale(count, depth, self.total).ln_1p();
         [log, log * log].map(|x| (x * LOG_UNIT + 0.5) as u64)
     }
 }

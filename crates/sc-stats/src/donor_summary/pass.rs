@@ -57,9 +57,9 @@ pub fn summarize_donors(
         None => None,
     };
     let logs = (options.normalization)
-        .map(|way| way.target(depths.unwrap_or_default()))
+        .map(|way| way.total(depths.unwrap_or_default()))
         .transpose()?
-        .map(|target| Logs { target });
+        .map(|total| Logs { total });
 
     let empty = || DonorSummary::empty(source.n_genes(), logs.is_some());
     let pass = Pass {

@@ -120,7 +120,7 @@ impl Batches {
                 Err(Untestable::Constant) => scores.push((0.0, weight)),
                 Err(_) => {}
             }
-            if part.verdict != Err(Untestable::TooFew) {
+            if part.verdict != Err(Untestable::TooFewValues) {
                 combined.verdict = part.verdict;
             }
         }
@@ -172,8 +172,8 @@ pub(super) fn fisher(verdicts: impl Iterator<Item = Verdict> + Clone) -> Verdict
     let n = outcomes.clone().count() as f64;
     if n == 0.0 {
         return verdicts
-            .min_by_key(|verdict| *verdict == Err(Untestable::TooFew))
-            .unwrap_or(Err(Untestable::TooFew));
+            .min_by_key(|verdict| *verdict == Err(Untestable::TooFewValues))
+            .unwrap_or(Err(Untestable::TooFewValues));
     }
     let statistic = outcomes
         .clone()

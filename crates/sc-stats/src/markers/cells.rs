@@ -13,11 +13,11 @@ use crate::{Comparison, CovariateValues, Design, Error, Normalization, Result};
 #[non_exhaustive]
 pub struct LeftOutCells {
     /// They have no group.
-    pub unlabelled: usize,
+    pub n_unlabelled: usize,
     /// They lack a batch, donor or covariate.
-    pub incomplete: usize,
+    pub n_incomplete: usize,
     /// Subsampling did not draw them.
-    pub not_drawn: usize,
+    pub n_not_drawn: usize,
 }
 
 /// Some cells of a source, numbered from 0. All have a group.
@@ -32,11 +32,11 @@ pub(super) struct Cells {
     /// Present if the source holds counts.
     pub depths: Option<Vec<f64>>,
     /// The depth that counts are scaled to, if they are.
-    pub target: Option<f64>,
+    pub total: Option<f64>,
     pub left_out: LeftOutCells,
 }
 
-const MOST_TERMS: usize = 200;
+const MAX_TERMS: usize = 200;
 
 impl Cells {
     pub fn choose(
@@ -65,7 +65,7 @@ impl Cells {
         }
         let mut positions = members.concat();
         positions.sort_unstable();
-        let unlabelled = design.groups.n_unlabelled();
+        let n_unlabelled = design.groups.n_unlabelled();
         Ok(Self {
             groups: design.groups.select(&positions),
             batches: design.batches.map(|labels| labels.select(&positions)),
@@ -73,11 +73,11 @@ impl Cells {
             covariates: encode(design.covariates, &positions)?,
             depths: (design.depths.filter(|_| source.scale() == Scale::Counts))
                 .map(|all| pick(all, &positions)),
-            target: None,
+            total: None,
             left_out: LeftOutCells {
-                unlabelled,
-                incomplete: source.n_cells() - unlabelled - n_complete,
-                not_drawn: n_complete - positions.len(),
+                n_unlabelled,
+                n_incomplete: source.n_cells() - n_unlabelled - n_complete,
+                n_not_drawn: n_complete - positions.len(),
             },
             positions,
         })
@@ -97,13 +97,13 @@ impl Cells {
         if let Some(cell) =
             (0..totals.len()).find(|&cell| depths[cell] == 0.0 && totals[cell] > 0.0)
         {
-            return Err(Error::Value {
+            return Err(Error::BadValue {
                 what: format!("the depth of cell {}", chosen.describe_cell(cell)),
                 value: 0.0,
                 expected: "above 0 in a cell that has counts",
             });
         }
-        self.target = normalization.target(depths)?;
+        self.total = normalization.total(depths)?;
         Ok(())
     }
 
@@ -136,7 +136,7 @@ impl Cells {
     #[inline]
     pub fn log(&self, row: usize, value: f64) -> f64 {
         match &self.depths {
-            Some(depths) => scale(value, depths[row], self.target).ln_1p(),
+            Some(depths) => scale(value, depths[row], self.total).ln_1p(),
             None => value,
         }
     }
@@ -183,7 +183,7 @@ fn most_cells(sizes: impl Iterator<Item = usize> + Clone, options: &MarkerOption
     match options.group_sizes {
         GroupSizes::All => None,
         GroupSizes::AtMost(most) => Some(most),
-        GroupSizes::Equal => smallest_with(options.trusted_cells).or(smallest_with(0)),
+        GroupSizes::Equal => smallest_with(options.min_trusted_cells).or(smallest_with(0)),
     }
     .unwrap_or(usize::MAX)
 }
@@ -191,9 +191,9 @@ fn most_cells(sizes: impl Iterator<Item = usize> + Clone, options: &MarkerOption
 /// Cells × the terms of all covariates.
 fn encode(covariates: &[CovariateValues], cells: &[usize]) -> Result<Option<Array2<f64>>> {
     let n_terms = covariates.iter().map(CovariateValues::n_terms).sum();
-    if n_terms > MOST_TERMS {
+    if n_terms > MAX_TERMS {
         return Err(Error::Design(format!(
-            "the covariates make {n_terms} terms, one for each category, and at most {MOST_TERMS} \
+            "the covariates make {n_terms} terms, one for each category, and at most {MAX_TERMS} \
              can be fitted; a column of many categories can be a batch instead"
         )));
     }

@@ -30,7 +30,7 @@ impl Evidence {
     pub const NONE: Self = Self {
         means: [f64::NAN; 2],
         auc: f64::NAN,
-        verdict: Err(Untestable::TooFew),
+        verdict: Err(Untestable::TooFewValues),
         n_batches: 0,
         one_batch: false,
     };

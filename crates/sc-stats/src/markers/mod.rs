@@ -44,7 +44,7 @@ use crate::{BlockTest, Result};
 pub use cells::LeftOutCells;
 pub use options::{Direction, GroupSizes, MarkerDesign, MarkerOptions, Versus};
 pub use result::{Caution, Marker, Markers, Significance};
-pub use sanity::{random_halves, sanity_run};
+pub use sanity::sanity_run;
 pub use search::MarkerSearch;
 
 /// Tests every gene in every group.

@@ -84,7 +84,7 @@ pub enum GroupSizes {
     All,
     /// At most this many.
     AtMost(usize),
-    /// As many as the smallest group with [`trusted_cells`](MarkerOptions::trusted_cells) has, or
+    /// As many as the smallest group with [`min_trusted_cells`](MarkerOptions::min_trusted_cells) has, or
     /// if there is none, as the smallest that is tested.
     Equal,
 }
@@ -112,7 +112,7 @@ pub struct MarkerOptions {
     /// Smaller absolute log2 fold changes get [`Caution::SmallEffect`](super::Caution); q-values stay as they are (0).
     pub min_log2_fold_change: f64,
     /// A side with fewer cells gets [`Caution::FewCells`](super::Caution) (20).
-    pub trusted_cells: usize,
+    pub min_trusted_cells: usize,
     /// In tests of donors, a donor with fewer cells on one side is left out of that side (10).
     pub min_donor_cells: usize,
     /// What the stored matrix may take (3 GiB, or 1.5 billion counts). More data take more passes.
@@ -131,7 +131,7 @@ impl Default for MarkerOptions {
             pseudocount: DEFAULT_PSEUDOCOUNT,
             min_detected: 0.0,
             min_log2_fold_change: 0.0,
-            trusted_cells: 20,
+            min_trusted_cells: 20,
             min_donor_cells: 10,
             memory_limit: MemoryLimit(3 << 30),
         }
@@ -165,11 +165,11 @@ impl MarkerOptions {
             min_log2_fold_change >= 0.0,
             "min_log2_fold_change",
             min_log2_fold_change,
-            "0 or more",
+            "at least 0",
         )?;
         if let GroupSizes::AtMost(most) = self.group_sizes {
             check_option(most >= MIN_CELLS, "group_sizes", most, "at least 2")?;
         }
-        self.normalization.target(&[]).map(drop)
+        self.normalization.total(&[]).map(drop)
     }
 }

@@ -125,7 +125,7 @@ impl Parts {
                 .as_ref()
                 .map(|all| Array2::from_shape_fn((keys.len(), all.ncols()), mean)),
             depths: Some(sums.iter().map(|sums| sums[DEPTH]).collect()),
-            target: cells.target,
+            total: cells.total,
             left_out: LeftOutCells::default(),
         };
         Ok((rows, self.keys.iter().map(sample_of).collect()))
@@ -178,7 +178,7 @@ fn test_samples(
     sample_of: &[Option<usize>],
 ) -> Result<Vec<Verdict>> {
     if rows.groups.counts().contains(&0) {
-        return Ok(vec![Err(Untestable::TooFew); genes.len()]);
+        return Ok(vec![Err(Untestable::TooFewValues); genes.len()]);
     }
     let n_rows = rows.positions.len();
     let mut block = Block::default();

@@ -6,9 +6,9 @@ use super::options::{MIN_CELLS, MarkerOptions, Versus};
 use crate::{Comparison, Error, Result};
 
 /// Comparing all pairs of this many groups takes 125,000 tests a gene.
-const MOST_PAIRED_GROUPS: usize = 500;
+const MAX_PAIRED_GROUPS: usize = 500;
 /// Each group takes about 1.3 MB of results for 20,000 genes.
-const MOST_GROUPS: usize = 25_000;
+const MAX_GROUPS: usize = 25_000;
 
 /// One comparison, as one of its groups sees it.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +71,7 @@ impl Questions {
                 // Little differs from a handful of cells, so such a group would veto every other's markers.
                 let is_trusted = |view: &View| {
                     view.other
-                        .is_some_and(|other| questions.sizes[other] >= options.trusted_cells)
+                        .is_some_and(|other| questions.sizes[other] >= options.min_trusted_cells)
                 };
                 for views in questions
                     .views
@@ -114,13 +114,13 @@ fn check_groups(groups: &Labels, n_tested: usize, versus: &Versus) -> Result<()>
             "markers need two groups of at least {MIN_CELLS} cells, but the {n_cells} labelled cells \
              make {n_tested} such, among {n_groups} in all"
         )
-    } else if n_groups > MOST_GROUPS {
+    } else if n_groups > MAX_GROUPS {
         format!(
-            "there are {n_groups} groups, and at most {MOST_GROUPS} can be compared; is the column a measurement?"
+            "there are {n_groups} groups, and at most {MAX_GROUPS} can be compared; is the column a measurement?"
         )
-    } else if is_pairwise && n_tested > MOST_PAIRED_GROUPS {
+    } else if is_pairwise && n_tested > MAX_PAIRED_GROUPS {
         format!(
-            "there are {n_tested} groups, and at most {MOST_PAIRED_GROUPS} can be compared in pairs; \
+            "there are {n_tested} groups, and at most {MAX_PAIRED_GROUPS} can be compared in pairs; \
              compare each with the rest, or with one group"
         )
     } else {

@@ -105,7 +105,7 @@ impl Marker {
     }
 
     /// Whether its q-value is at most `fdr`, and no caution rules it out.
-    pub fn is_called(&self, fdr: f64) -> bool {
+    pub fn is_discovery(&self, fdr: f64) -> bool {
         !self.is_ruled_out() && self.significance.is_ok_and(|found| found.log_q.p() <= fdr)
     }
 
@@ -227,7 +227,7 @@ impl Markers {
     pub fn discoveries(&self, group: usize, fdr: f64) -> Vec<usize> {
         let wants_higher = self.direction != Direction::Down;
         let mut called: Vec<(LogP, usize)> = (self.of_group(group).zip(0..))
-            .filter(|(marker, _)| marker.is_higher() == wants_higher && marker.is_called(fdr))
+            .filter(|(marker, _)| marker.is_higher() == wants_higher && marker.is_discovery(fdr))
             .filter_map(|(marker, gene)| Some((marker.log_p()?, gene)))
             .collect();
         called.sort_by(|a, b| a.0.total_cmp(&b.0));

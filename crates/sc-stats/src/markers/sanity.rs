@@ -6,7 +6,7 @@ use sc_core::{CellSource, Labels, Progress, Seed};
 use super::{MarkerDesign, MarkerOptions, Markers, Versus, find_markers};
 use crate::{BlockTest, Result};
 
-/// Runs the same test between [two random halves](random_halves) of one group, where every call is false.
+/// Runs the same test between two random halves of one group, where every call is false.
 ///
 /// The results are those of group 0, the half called `a`.
 ///
@@ -33,17 +33,7 @@ pub fn sanity_run(
 }
 
 /// The cells of one group, dealt at random into the groups `a` and `b`; other cells have no label.
-///
-/// Markers between the halves are all false, which makes a sanity run of a test on the data at hand.
-///
-/// ```
-/// use sc_core::{Labels, Seed};
-///
-/// let groups = Labels::from_names(["T", "T", "B", "T", "T"]);
-/// let halves = sc_stats::markers::random_halves(&groups, 1, Seed(0));
-/// assert_eq!((halves.counts(), halves.code(2)), (vec![2, 2], None));
-/// ```
-pub fn random_halves(groups: &Labels, group: usize, seed: Seed) -> Labels {
+fn random_halves(groups: &Labels, group: usize, seed: Seed) -> Labels {
     let mut cells: Vec<usize> = (0..groups.len())
         .filter(|&cell| groups.code(cell) == Some(group))
         .collect();
@@ -53,4 +43,16 @@ pub fn random_halves(groups: &Labels, group: usize, seed: Seed) -> Labels {
         codes[cell] = Some(dealt % 2);
     }
     Labels::from_codes(vec!["a".into(), "b".into()], codes).expect("two codes, two names")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn halves_are_equal_and_hold_only_the_group() {
+        let groups = Labels::from_names(["T", "T", "B", "T", "T"]);
+        let halves = random_halves(&groups, 1, Seed(0));
+        assert_eq!((halves.counts(), halves.code(2)), (vec![2, 2], None));
+    }
 }

@@ -84,7 +84,7 @@ impl<'a> Summary<'a> {
             Some(Caution::SmallEffect)
         } else if evidence.verdict.is_ok_and(is_overstated) {
             Some(Caution::FewDetected)
-        } else if own.size.min(other.size) < self.options.trusted_cells {
+        } else if own.size.min(other.size) < self.options.min_trusted_cells {
             Some(Caution::FewCells)
         } else {
             None
@@ -138,7 +138,7 @@ impl<'a> Summary<'a> {
         }
         let verdict = |at: usize| evidence[views[at].comparison].verdict;
         self.sorted.clear();
-        for at in (0..views.len()).filter(|&at| verdict(at) != Err(Untestable::TooFew)) {
+        for at in (0..views.len()).filter(|&at| verdict(at) != Err(Untestable::TooFewValues)) {
             self.sorted.push((self.directed(views[at], evidence), at));
         }
         let sorted = &mut self.sorted[..];

@@ -28,8 +28,8 @@ impl Tally {
 
 /// Scales counts in place, leaves log values as they are, and sums either as normalised counts, genes × groups.
 pub(super) fn normalize_and_tally(cells: &Cells, genes: &mut Block) -> Vec<Tally> {
-    if let (Some(depths), Some(target)) = (cells.depths.as_deref(), cells.target) {
-        genes.map_values(move |row, _, count| count / depths[row] * target);
+    if let (Some(depths), Some(total)) = (cells.depths.as_deref(), cells.total) {
+        genes.map_values(move |row, _, count| count / depths[row] * total);
     }
     let groups = &cells.groups;
     match cells.depths {

@@ -200,7 +200,7 @@ impl<'a> CountModel<'a> {
         let freedom = n_cells - self.population.patterns.ncols() as f64 - 1.0;
         let test = |contrast| {
             if freedom < 1.0 {
-                return Err(Untestable::TooFew);
+                return Err(Untestable::TooFewValues);
             }
             let table = self.nodes.split(gene, &all, contrast);
             let sides = Sides::new(&table, &with(0.0), &start);

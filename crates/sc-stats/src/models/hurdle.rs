@@ -75,7 +75,7 @@ impl BlockTest for Hurdle {
         test_populations(genes, design, &|_| true, &|population| {
             let model = HurdleModel::new(population, &n_detected);
             let parts = population.test_genes(genes, &|gene| model.fit(gene));
-            let mut verdicts = Array2::from_elem(parts.dim(), Err(Untestable::TooFew));
+            let mut verdicts = Array2::from_elem(parts.dim(), Err(Untestable::TooFewValues));
             for (parts, verdicts) in parts.columns().into_iter().zip(verdicts.columns_mut()) {
                 let levels: Vec<_> = parts.iter().map(|parts| parts.ok()?.level).collect();
                 for ((verdict, parts), level) in verdicts

@@ -102,7 +102,7 @@ impl<'a> Samples<'a> {
         let (keys, sizes): (Vec<_>, Vec<f64>) = sizes.into_iter().unzip();
         let n_case = keys.iter().filter(|(_, is_case)| *is_case).count();
         if n_case.min(keys.len() - n_case) < 2 || is_case.len() == keys.len() {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         }
         let sample_of: Vec<usize> = (0..is_case.len())
             .map(|cell| keys.partition_point(|&other| other < key(cell)))

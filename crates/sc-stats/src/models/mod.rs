@@ -80,7 +80,7 @@ fn test_two_groups(test: &dyn BlockTest, case: &[f64], control: &[f64]) -> Verdi
     let sides = (0..case.len() + control.len())
         .map(|cell| if cell < case.len() { "case" } else { "control" });
     if case.is_empty() {
-        return Err(Untestable::TooFew);
+        return Err(Untestable::TooFewValues);
     }
     check_finite(&[case, control])?;
     let groups = Labels::from_names(sides);

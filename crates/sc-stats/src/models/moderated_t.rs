@@ -169,7 +169,7 @@ impl LinearModel {
             return Err(Untestable::Confounded);
         }
         match tested.len().saturating_sub(projection.rank() + 1) {
-            0 => Err(Untestable::TooFew),
+            0 => Err(Untestable::TooFewValues),
             degrees_of_freedom => Ok(Self {
                 pseudocount: samples.pseudocount(),
                 samples,

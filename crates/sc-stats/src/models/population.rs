@@ -74,7 +74,7 @@ pub(super) fn test_populations(
     design.check(genes)?;
     let members = design.groups.members();
     let shape = (genes.n_lanes(), design.comparisons.len());
-    let mut verdicts = Array2::from_elem(shape, Err(Untestable::TooFew));
+    let mut verdicts = Array2::from_elem(shape, Err(Untestable::TooFewValues));
     for (groups, comparisons) in by_population(design) {
         let members = groups
             .iter()

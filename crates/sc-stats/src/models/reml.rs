@@ -100,7 +100,7 @@ impl Summaries {
         let ratios = ratios_at(point);
         let best = solve(ratios);
         let (inflation, degrees_of_freedom) =
-            kenward_roger(ratios, size, freedom, solve).ok_or(Untestable::TooFew)?;
+            kenward_roger(ratios, size, freedom, solve).ok_or(Untestable::TooFewValues)?;
         let variance = inflation * best.unscaled_variance * best.squares / freedom;
         Ok(MixedFit {
             effect: best.effect,

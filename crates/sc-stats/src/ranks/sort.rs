@@ -28,25 +28,25 @@ impl Entry {
 }
 
 /// Below this many entries, clearing the counters costs more than comparing.
-const FEWEST_FOR_RADIX: usize = 48;
-const MOST_DIGIT_BITS: u32 = 11;
-const MOST_BUCKETS: usize = 1 << MOST_DIGIT_BITS;
+const MIN_FOR_RADIX: usize = 48;
+const MAX_DIGIT_BITS: u32 = 11;
+const MAX_BUCKETS: usize = 1 << MAX_DIGIT_BITS;
 
 /// Sorts `entries`, given the least and the greatest of their `keys`.
 #[multiversion(targets("x86_64+avx2+bmi2"))]
 pub(super) fn sort(entries: &mut [Entry], keys: (u64, u64), scratch: &mut Vec<Entry>) {
     let (n, (least, most)) = (entries.len(), keys);
-    if n < FEWEST_FOR_RADIX {
+    if n < MIN_FOR_RADIX {
         return entries.sort_unstable_by_key(|entry| entry.key);
     }
-    let bits = (n.ilog2() / 2 + 4).min(MOST_DIGIT_BITS);
+    let bits = (n.ilog2() / 2 + 4).min(MAX_DIGIT_BITS);
     let shift = (u64::BITS - (most - least).leading_zeros()).saturating_sub(2 * bits);
     let prefix = |entry: &Entry| ((entry.key - least) >> shift) as usize;
     // The remainders change nothing, but let the compiler drop the bounds checks.
-    let low = |entry: &Entry| (prefix(entry) & ((1 << bits) - 1)) % MOST_BUCKETS;
-    let high = |entry: &Entry| (prefix(entry) >> bits) % MOST_BUCKETS;
+    let low = |entry: &Entry| (prefix(entry) & ((1 << bits) - 1)) % MAX_BUCKETS;
+    let high = |entry: &Entry| (prefix(entry) >> bits) % MAX_BUCKETS;
 
-    let (mut low_starts, mut high_starts) = ([0_u32; MOST_BUCKETS], [0_u32; MOST_BUCKETS]);
+    let (mut low_starts, mut high_starts) = ([0_u32; MAX_BUCKETS], [0_u32; MAX_BUCKETS]);
     for entry in &*entries {
         low_starts[low(entry)] += 1;
         high_starts[high(entry)] += 1;
@@ -68,7 +68,7 @@ pub(super) fn sort(entries: &mut [Entry], keys: (u64, u64), scratch: &mut Vec<En
 fn scatter(
     from: &[Entry],
     to: &mut [Entry],
-    starts: &mut [u32; MOST_BUCKETS],
+    starts: &mut [u32; MAX_BUCKETS],
     digit: impl Fn(&Entry) -> usize,
 ) {
     for &entry in from {

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 /// Enough for parameters up to about 1e10: convergence takes the order of their square root.
-const MOST_TERMS: u32 = 1_000_000;
+const MAX_TERMS: u32 = 1_000_000;
 
 /// ln(1 + eˣ), without overflow.
 pub(super) fn ln_1p_exp(x: f64) -> f64 {
@@ -37,7 +37,7 @@ fn continued_fraction(first: f64, term: impl Fn(f64) -> (f64, f64)) -> f64 {
     let mut ratio = 1.0 / b;
     let mut step = a * ratio;
     let mut sum = first + step;
-    for m in 2..MOST_TERMS {
+    for m in 2..MAX_TERMS {
         if step.abs() <= f64::EPSILON * sum.abs() || sum.is_nan() {
             break;
         }

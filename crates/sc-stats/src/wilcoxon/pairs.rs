@@ -13,7 +13,7 @@ const WIDTH: usize = 4;
 type Columns = [u64; WIDTH];
 
 /// Up to this many values, the sum of the cubes of a gene's ties fits 64 bits.
-const MOST_VALUES: usize = 2_600_000;
+const MAX_VALUES: usize = 2_600_000;
 
 #[derive(Default)]
 pub(super) struct Pairs {
@@ -46,7 +46,7 @@ impl Pairs {
                 n_columns += 1;
             }
         }
-        if n_columns == 1 || ranks.n_values() > MOST_VALUES {
+        if n_columns == 1 || ranks.n_values() > MAX_VALUES {
             return Self::default();
         }
         let table = vec![[0; WIDTH]; column.len() * n_columns.div_ceil(WIDTH)];

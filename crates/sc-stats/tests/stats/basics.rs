@@ -55,7 +55,7 @@ fn trap_7_constant_and_separated_genes_have_different_statuses() {
     for test in [&Welch as &dyn TwoGroupTest, &Student] {
         assert_eq!(test.test(&[0.1; 3], &[0.1; 7]), Err(Untestable::Constant));
         assert_eq!(test.test(&[0.1; 3], &[0.7; 3]), Err(Untestable::NoVariance));
-        assert_eq!(test.test(&[1.0], &[2.0]), Err(Untestable::TooFew));
+        assert_eq!(test.test(&[1.0], &[2.0]), Err(Untestable::TooFewValues));
     }
 }
 

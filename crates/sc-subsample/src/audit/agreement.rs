@@ -13,7 +13,7 @@ const CONFIRMING_P: f64 = 0.05;
 /// use sc_core::LogP;
 /// use sc_subsample::audit::{Agreement, Finding};
 ///
-/// let gene = |log2_fold_change, p| Some(Finding { log2_fold_change, log_p: LogP::from_p(p), log_q: LogP::from_p(p) });
+/// let gene = |log2_fold_change, p| Some(Finding::new(log2_fold_change, LogP::from_p(p), LogP::from_p(p)));
 /// let discovery = [gene(2.0, 0.001), gene(1.0, 0.001), gene(0.1, 0.9)];
 /// let validation = [gene(1.5, 0.001), gene(0.2, 0.5), gene(0.0, 0.9)];
 /// let agreement = Agreement::of(&discovery, &validation, 0.05);

@@ -69,6 +69,7 @@ impl<'a> Auditor<'a> {
     /// Takes a summary for each of the study's [samples](Study::samples), in place of the cells.
     ///
     /// Methods that test donors give the same results as from the cells. Those that test cells are refused.
+    /// `options.depths` only says whether the summaries' depths were given, and so are to be trusted.
     ///
     /// # Errors
     /// As [`new`](Self::new), or if the summaries do not fit the study.

@@ -20,6 +20,7 @@ pub struct Call {
 
 /// A call with its Benjamini–Hochberg adjustment.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Finding {
     /// Cases over controls.
     pub log2_fold_change: f64,
@@ -30,6 +31,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// A gene's result from elsewhere, as for a [`Reference`](super::Reference).
+    pub fn new(log2_fold_change: f64, log_p: LogP, log_q: LogP) -> Self {
+        Self {
+            log2_fold_change,
+            log_p,
+            log_q,
+        }
+    }
+
     /// Whether its q-value is at most `fdr`.
     pub fn is_discovery(&self, fdr: f64) -> bool {
         self.log_q.p() <= fdr

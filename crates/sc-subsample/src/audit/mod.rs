@@ -44,7 +44,7 @@ pub use whole::{Audit, AuditOptions, GroupAudit, MethodAudit, audit, audit_from_
 use crate::Result;
 
 /// A design so tight that this many draws give no usable split has none.
-const MOST_DRAWS: usize = 100;
+const MAX_DRAWS: usize = 100;
 /// Each trial holds its own tables and uses all threads, so more at once would only cost memory.
 const TRIALS_AT_ONCE: usize = 4;
 
@@ -59,8 +59,8 @@ fn check_repeats(name: &'static str, n: usize) -> Result<()> {
 
 /// The mean, if there are values.
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (n, sum) = values.fold((0, 0.0), |(n, sum), value| (n + 1, sum + value));
-    (n > 0).then(|| sum / f64::from(n))
+    let mut values = values.peekable();
+    values.peek().is_some().then(|| sc_stats::mean(values))
 }
 
 /// Runs a trial for each item, a few at a time, and keeps their order.

@@ -39,7 +39,7 @@ const CHANGED: &[&str] = &["changed"];
 /// table.insert("logFC", Column::Numbers(vec![Some(3.1), Some(0.0)]))?;
 /// table.insert("FDR", Column::Numbers(vec![Some(1e-9), Some(0.8)]))?;
 /// let reference = Reference::from_table(&table, &["all".into()], &["ACTB".into(), "MX1".into()])?;
-/// let genes = reference.of(0).unwrap();
+/// let genes = reference.of_group(0).unwrap();
 /// assert!(genes[0].is_none() && genes[1].unwrap().is_discovery(0.05));
 /// # Ok::<(), sc_subsample::Error>(())
 /// ```
@@ -128,7 +128,7 @@ impl Reference {
     }
 
     /// The findings for one of the study's groups, if it has any.
-    pub fn of(&self, group: usize) -> Option<&[Option<Finding>]> {
+    pub fn of_group(&self, group: usize) -> Option<&[Option<Finding>]> {
         self.groups
             .get(group)
             .map(Vec::as_slice)

@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use sc_core::{Generator, Progress, Seed, check_option};
 
 use super::{
-    Agreement, Agreements, Auditor, MOST_DRAWS, MatchedGene, Method, Reference, check_repeats,
+    Agreement, Agreements, Auditor, MAX_DRAWS, MatchedGene, Method, Reference, check_repeats,
     in_turns,
 };
 use crate::{Cohort, Result};
@@ -71,7 +71,7 @@ impl PartOptions {
             return None;
         }
         let mut generator = seed.named("parts").generator();
-        (0..MOST_DRAWS).find_map(|_| {
+        (0..MAX_DRAWS).find_map(|_| {
             let units = self.choose(cohort, n_dealt, &mut generator);
             let part = |part: usize| {
                 let dealt = units.iter().skip(part).step_by(self.n_parts);
@@ -214,7 +214,7 @@ impl Auditor<'_> {
                     let between = ordered_pairs(parts.n_parts)
                         .map(|(first, second)| Agreement::of(of(first), of(second), self.fdr));
                     replication.between_parts.runs.extend(between);
-                    if let Some(known) = reference.and_then(|reference| reference.of(group)) {
+                    if let Some(known) = reference.and_then(|reference| reference.of_group(group)) {
                         let against =
                             (0..parts.n_parts).map(|part| Agreement::of(of(part), known, self.fdr));
                         replication.with_reference.runs.extend(against);

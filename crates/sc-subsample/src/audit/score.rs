@@ -40,18 +40,18 @@ impl Score {
 
     /// The number of calls.
     pub fn n_calls(&self) -> usize {
-        self.confusion.true_positives + self.confusion.false_positives
+        self.confusion.n_true_positives + self.confusion.n_false_positives
     }
 
     /// The share of true changes that were called, if there are any.
     pub fn power(&self) -> Option<f64> {
-        let n_true = self.confusion.true_positives + self.confusion.false_negatives;
-        (n_true > 0).then(|| self.confusion.true_positives as f64 / n_true as f64)
+        let n_true = self.confusion.n_true_positives + self.confusion.n_false_negatives;
+        (n_true > 0).then(|| self.confusion.n_true_positives as f64 / n_true as f64)
     }
 
     /// The share of calls that were false, or 0 if there were none.
     pub fn false_share(&self) -> f64 {
-        self.confusion.false_positives as f64 / self.n_calls().max(1) as f64
+        self.confusion.n_false_positives as f64 / self.n_calls().max(1) as f64
     }
 }
 

@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use sc_core::{Generator, Seed};
 
-use super::MOST_DRAWS;
+use super::MAX_DRAWS;
 use crate::{Arm, Cohort, Sample};
 
 /// How donors are given random labels. Pairs are flipped, and single donors shuffled.
@@ -60,7 +60,7 @@ impl SplitOptions {
 
     fn candidates(&self, cohort: &Cohort, seed: Seed) -> impl Iterator<Item = Cohort> {
         let mut generator = seed.named("split").generator();
-        (0..MOST_DRAWS).filter_map(move |_| {
+        (0..MAX_DRAWS).filter_map(move |_| {
             let (samples, true_arms) = self.relabel(cohort, &mut generator);
             let n_kept = samples
                 .iter()

@@ -11,6 +11,7 @@ const RARELY: f64 = 0.01;
 
 /// How far a method's calls in one group can be trusted, from least to most. It prints as in tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Trust {
     /// On these donors it makes clearly more false calls than it promises.
     Unreliable,
@@ -27,6 +28,16 @@ impl Trust {
     pub const POWER: f64 = 0.8;
     /// Calls replicate if the other half confirms this share of them.
     pub const CONFIRMED: f64 = 0.5;
+
+    /// The verdict in a few words, for a reader.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Unreliable => "unreliable",
+            Self::TooSmall => "too small",
+            Self::StrongestOnly => "strongest changes only",
+            Self::BigEnough => "big enough",
+        }
+    }
 
     /// Weighs the three kinds of trial, for a method that calls genes at `fdr`.
     ///

@@ -54,7 +54,12 @@ impl Default for AuditOptions<'_> {
 impl AuditOptions<'_> {
     /// A verdict weighs every kind of trial, so none may be left out.
     fn check(&self, study: &Study, n_genes: usize) -> Result<()> {
-        check_option(!self.methods.is_empty(), "methods", "empty", "one or more")?;
+        check_option(
+            !self.methods.is_empty(),
+            "methods",
+            "empty",
+            "a list of at least one",
+        )?;
         for (name, n) in [
             ("n_shuffles", self.n_shuffles),
             ("n_thinnings", self.n_thinnings),
@@ -154,6 +159,8 @@ pub fn audit(
 
 /// [`audit`] from a summary of each of the study's samples. Tests of donors give the same result as from the cells.
 ///
+/// `options.expression.depths` only says whether the summaries' depths were given, and so are to be trusted.
+///
 /// # Errors
 /// As [`audit`], or if a method tests cells, as the default [`NaiveT`] does.
 pub fn audit_from_summaries(
@@ -211,7 +218,7 @@ impl Auditor<'_> {
             let findings = cohort
                 .as_ref()
                 .map_or(Ok(Vec::new()), |cohort| self.run(methods, cohort, seed))?;
-            let known = reference.and_then(|reference| reference.of(group));
+            let known = reference.and_then(|reference| reference.of_group(group));
 
             let trials = findings.iter().zip(shuffled).zip(thinned).enumerate();
             let audits = trials.map(|(method, ((findings, shuffled), thinned))| {

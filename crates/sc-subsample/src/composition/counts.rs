@@ -7,11 +7,11 @@ use super::CountTable;
 use crate::{Arm, Cohort, Result, Study};
 
 /// More types than this cannot be meant: the column must name cells or hold a measurement.
-const MOST_TYPES: usize = 10_000;
+const MAX_TYPES: usize = 10_000;
 /// Nor can a larger table: the donors or the types must be single cells.
-const MOST_ENTRIES: usize = 100_000_000;
+const MAX_ENTRIES: usize = 100_000_000;
 /// No sample has this many cells of a type, and below it no sum can overflow.
-pub(super) const MOST_CELLS: u64 = 1_000_000_000_000;
+pub(super) const MAX_CELLS: u64 = 1_000_000_000_000;
 
 /// How many cells of each type each of a study's samples has: all that an analysis of composition needs.
 ///
@@ -24,7 +24,7 @@ pub(super) const MOST_CELLS: u64 = 1_000_000_000_000;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CellCounts {
-    cell_types: Vec<String>,
+    types: Vec<String>,
     counts: Array2<u64>,
     totals: Vec<u64>,
 }
@@ -34,19 +34,14 @@ impl CellCounts {
     ///
     /// # Errors
     /// If there is not one column for each type, or there are over 10,000 types or 10¹² cells of one.
-    pub fn new(cell_types: Vec<String>, counts: Array2<u64>) -> Result<Self> {
-        check_types(cell_types.len())?;
-        sc_core::Error::check_length("columns of cell counts", counts.ncols(), cell_types.len())?;
+    pub fn new(types: Vec<String>, counts: Array2<u64>) -> Result<Self> {
+        check_types(types.len())?;
+        sc_core::Error::check_length("columns of cell counts", counts.ncols(), types.len())?;
         let most = counts.iter().copied().max().unwrap_or(0);
-        check_option(
-            most <= MOST_CELLS,
-            "a count of cells",
-            most,
-            "at most 10^12",
-        )?;
+        check_option(most <= MAX_CELLS, "a count of cells", most, "at most 10^12")?;
         Ok(Self {
             totals: counts.rows().into_iter().map(|row| row.sum()).collect(),
-            cell_types,
+            types,
             counts,
         })
     }
@@ -55,35 +50,35 @@ impl CellCounts {
     ///
     /// # Errors
     /// If there is not a label for each cell, or there are over 10,000 types.
-    pub fn from_cells(study: &Study, cell_types: &Labels) -> Result<Self> {
-        Self::from_strata(study, cell_types, &vec![1; cell_types.len()])
+    pub fn from_cells(study: &Study, types: &Labels) -> Result<Self> {
+        Self::from_strata(study, types, &vec![1; types.len()])
     }
 
     /// As [`from_cells`](Self::from_cells), where each row of the study stands for `n_cells` cells of one type.
     ///
     /// # Errors
     /// If there is not a label and a number for each row, or a limit of [`new`](Self::new) is passed.
-    pub fn from_strata(study: &Study, cell_types: &Labels, n_cells: &[usize]) -> Result<Self> {
+    pub fn from_strata(study: &Study, types: &Labels, n_cells: &[usize]) -> Result<Self> {
         let samples = study.cell_samples();
-        sc_core::Error::check_length("cell types", cell_types.len(), samples.len())?;
+        sc_core::Error::check_length("cell types", types.len(), samples.len())?;
         sc_core::Error::check_length("numbers of cells", n_cells.len(), samples.len())?;
-        check_types(cell_types.n_levels())?;
-        let cell_types = &crate::study::order::by_name(cell_types);
-        let size = samples.n_levels() * cell_types.n_levels();
+        check_types(types.n_levels())?;
+        let types = &crate::study::order::by_name(types);
+        let size = samples.n_levels() * types.n_levels();
         check_option(
-            size <= MOST_ENTRIES,
+            size <= MAX_ENTRIES,
             "samples times cell types",
             size,
             "at most 100 million",
         )?;
-        let mut counts = Array2::<u64>::zeros((samples.n_levels(), cell_types.n_levels()));
-        for (place, &n) in samples.codes().zip(cell_types.codes()).zip(n_cells) {
+        let mut counts = Array2::<u64>::zeros((samples.n_levels(), types.n_levels()));
+        for (place, &n) in samples.codes().zip(types.codes()).zip(n_cells) {
             if let (Some(sample), Some(cell_type)) = place {
                 let count = &mut counts[[sample, cell_type]];
                 *count = count.saturating_add(n as u64);
             }
         }
-        Self::new(cell_types.levels().to_vec(), counts)
+        Self::new(types.levels().to_vec(), counts)
     }
 
     /// Takes the counts of the table that the study was made from. Rows of one donor and arm are added up.
@@ -100,12 +95,12 @@ impl CellCounts {
                 sums.zip_mut_with(&row, |sum, &count| *sum = sum.saturating_add(count));
             }
         }
-        Self::new(table.cell_types.clone(), counts)
+        Self::new(table.types.clone(), counts)
     }
 
     /// The names of the types.
-    pub fn cell_types(&self) -> &[String] {
-        &self.cell_types
+    pub fn types(&self) -> &[String] {
+        &self.types
     }
 
     /// Samples × types.
@@ -132,14 +127,14 @@ impl CellCounts {
     }
 
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        let position = self.cell_types.iter().position(|known| known == name);
-        Ok(position.ok_or_else(|| sc_core::Error::unknown("cell type", name, &self.cell_types))?)
+        let position = self.types.iter().position(|known| known == name);
+        Ok(position.ok_or_else(|| sc_core::Error::unknown("cell type", name, &self.types))?)
     }
 }
 
 pub(super) fn check_types(n_types: usize) -> Result<()> {
     Ok(check_option(
-        n_types <= MOST_TYPES,
+        n_types <= MAX_TYPES,
         "the number of cell types",
         n_types,
         "at most 10,000",

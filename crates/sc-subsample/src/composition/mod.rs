@@ -46,7 +46,7 @@ const FEW_LABELLINGS: usize = 1_000;
 /// let study = Study::new(data.cells(), &StudyOptions::new("donor", "condition", "case"))?;
 /// let counts = CellCounts::from_cells(&study, &data.cells().labels("cell_type")?)?;
 /// let result = composition(&counts, &study, &CompositionOptions::default(), &Silent)?;
-/// assert_eq!(counts.cell_types()[result.discoveries(0.05)[0]], "type_2");
+/// assert_eq!(counts.types()[result.discoveries(0.05)[0]], "type_2");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
@@ -155,19 +155,19 @@ fn screen(
             {
                 return Err(Error::Input(format!(
                     "the reference `{}` has cells in fewer than two donors of `{}`; choose a type that all donors have",
-                    counts.cell_types()[reference],
+                    counts.types()[reference],
                     study.arm_name(arm)
                 )));
             }
         }
     }
     let status = |cell_type| match holders(cell_type).count() {
-        0 => ShareStatus::NoCells,
+        0 => ShareStatus::Untestable(Untestable::NoCells),
         1 => ShareStatus::OneSample,
         _ if Some(cell_type) == reference => ShareStatus::Reference,
         _ => ShareStatus::Ok,
     };
-    let statuses: Vec<_> = (0..counts.cell_types().len()).map(status).collect();
+    let statuses: Vec<_> = (0..counts.types().len()).map(status).collect();
     let is_shared =
         |status: &&ShareStatus| matches!(status, ShareStatus::Ok | ShareStatus::Reference);
     match statuses.iter().filter(is_shared).count() {

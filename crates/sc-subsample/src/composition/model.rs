@@ -20,7 +20,7 @@ use crate::{Cohort, Result};
 /// From this expected count on, the bias is under a tenth of the counting noise, and is ignored.
 const MANY_CELLS: f64 = 30.0;
 /// Donors are taken to differ by at least this share of the counting variance.
-const LEAST_EXCESS: f64 = 0.1;
+const MIN_EXCESS: f64 = 0.1;
 /// The variance of all samples counts as this many units in that of the pairs or of the single donors.
 const PRIOR_UNITS: f64 = 2.0;
 
@@ -167,7 +167,7 @@ fn between_donors(values: &Array2<f64>, counting: &Array2<f64>, cohort: &Cohort)
         let overall = Moments::of(&values).variance();
         let of_stratum = |squares: f64, n: usize| {
             let variance = (squares + PRIOR_UNITS * overall) / (n as f64 + PRIOR_UNITS);
-            (variance - noise).max(LEAST_EXCESS * noise)
+            (variance - noise).max(MIN_EXCESS * noise)
         };
         let (paired, single) = values.split_at(2 * n_pairs);
         let differences = paired

@@ -12,7 +12,7 @@ use crate::{Arm, Cohort, Sample};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Composition {
-    /// One for each of the [cell types](super::CellCounts::cell_types), tested or not.
+    /// One for each of the [cell types](super::CellCounts::types), tested or not.
     pub types: Vec<TypeShare>,
     /// The position of the reference type, if there is one.
     pub reference: Option<usize>,
@@ -43,6 +43,7 @@ impl Composition {
 
 /// Where the p-values come from. It depends on how many ways there are to label the donors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Calibration {
     /// Each type is ranked among its own permutations: there are 20 labellings or more for each type.
     OwnPermutations,
@@ -98,11 +99,9 @@ pub enum ShareStatus {
     Parametric,
     /// It is the reference.
     Reference,
-    /// None of the samples that were compared has it.
-    NoCells,
-    /// Only one has it, so nothing about it can replicate.
+    /// Only one of the samples that were compared has it, so nothing about it can replicate.
     OneSample,
-    /// The inner test gave no answer.
+    /// [None of them has it](Untestable::NoCells), or the inner test gave no answer.
     Untestable(Untestable),
 }
 
@@ -112,7 +111,6 @@ impl fmt::Display for ShareStatus {
             Self::Ok => "ok",
             Self::Parametric => "parametric",
             Self::Reference => "reference",
-            Self::NoCells => "no_cells",
             Self::OneSample => "one_sample",
             Self::Untestable(reason) => return reason.fmt(f),
         })

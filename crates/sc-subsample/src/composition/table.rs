@@ -8,7 +8,7 @@ use std::fmt;
 use ndarray::Array2;
 use sc_core::{Annotations, Column};
 
-use super::counts::{MOST_CELLS, check_types};
+use super::counts::{MAX_CELLS, check_types};
 use crate::{Error, Result, StudyOptions};
 
 /// A column with one of these words in its name describes the sample, unless it also speaks of cells.
@@ -66,14 +66,14 @@ impl fmt::Display for NotAType {
 ///     table.insert(name, Column::Integers(values.map(Some).into()))?;
 /// }
 /// let counts = CountTable::new(&table, &StudyOptions::new("donor", "state", "ill"), &Default::default())?;
-/// assert_eq!(counts.cell_types, ["B", "T"]);
+/// assert_eq!(counts.types, ["B", "T"]);
 /// # Ok::<(), sc_subsample::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CountTable {
     /// The columns that were taken for cell types.
-    pub cell_types: Vec<String>,
+    pub types: Vec<String>,
     /// Rows × types. A row without a donor or a condition, such as one of totals, holds zeros.
     pub counts: Array2<u64>,
     /// The columns of numbers that were passed over, apart from those of the design.
@@ -150,17 +150,17 @@ impl CountTable {
             passed_over.push((types.remove(at).0, NotAType::Total));
             blocks.remove(at);
         }
-        let (cell_types, columns): (Vec<String>, Vec<Vec<u64>>) = types.into_iter().unzip();
-        require_one_block(&cell_types, &blocks)?;
+        let (types, columns): (Vec<String>, Vec<Vec<u64>>) = types.into_iter().unzip();
+        require_one_block(&types, &blocks)?;
 
-        let mut counts = Array2::zeros((table.len(), cell_types.len()));
+        let mut counts = Array2::zeros((table.len(), types.len()));
         for (cell_type, column) in columns.iter().enumerate() {
             rows.iter()
                 .zip(column)
                 .for_each(|(&row, &count)| counts[[row, cell_type]] = count);
         }
         Ok(Self {
-            cell_types,
+            types,
             counts,
             passed_over,
         })
@@ -255,7 +255,7 @@ fn read_counts(
     let labels = column.to_labels();
     let read = |(row, text): (usize, Option<&str>)| {
         let number = text.and_then(|text| text.parse::<f64>().ok());
-        let count = number.filter(|x| x.fract() == 0.0 && (0.0..=MOST_CELLS as f64).contains(x));
+        let count = number.filter(|x| x.fract() == 0.0 && (0.0..=MAX_CELLS as f64).contains(x));
         count.map(|count| count as u64).ok_or_else(|| {
             format!(
                 "column `{name}` has {} in row `{}`; a count of cells is a whole number, written \
@@ -284,7 +284,7 @@ fn find_total(types: &[(String, Vec<u64>)]) -> Option<usize> {
 }
 
 /// Types stand side by side. Whole numbers elsewhere could as well be a clinical score.
-fn require_one_block(cell_types: &[String], blocks: &[usize]) -> Result<()> {
+fn require_one_block(types: &[String], blocks: &[usize]) -> Result<()> {
     let Some(main) = blocks
         .chunk_by(|a, b| a == b)
         .max_by_key(|block| block.len())
@@ -293,12 +293,12 @@ fn require_one_block(cell_types: &[String], blocks: &[usize]) -> Result<()> {
         return Err(Error::Columns(format!(
             "the table needs a column of counts for each of two or more cell types, but has {}. \
              Counts are whole numbers of cells, not shares",
-            cell_types
+            types
                 .first()
                 .map_or("none".into(), |only| format!("only `{only}`"))
         )));
     };
-    let apart = cell_types
+    let apart = types
         .iter()
         .zip(blocks)
         .filter(|(_, block)| **block != main[0]);

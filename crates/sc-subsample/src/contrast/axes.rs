@@ -6,7 +6,7 @@ use sc_core::{Progress, check_option};
 use sc_linalg::symmetric_eigen;
 use sc_stats::median;
 
-use super::options::MOST_DIMENSIONS;
+use super::options::MAX_DIMENSIONS;
 use super::scatter::{Scatter, ratio};
 use super::{AxesOptions, AxisMethod, too_few_dimensions};
 use crate::framework::{Plan, PlanOptions};
@@ -30,11 +30,11 @@ pub struct ContrastiveAxes {
 impl ContrastiveAxes {
     /// The axes that hold in every subsample.
     pub fn subsampled(&self) -> &Axes {
-        self.of(AxisMethod::Subsampled)
+        self.of_method(AxisMethod::Subsampled)
     }
 
     /// The axes of one method.
-    pub fn of(&self, method: AxisMethod) -> &Axes {
+    pub fn of_method(&self, method: AxisMethod) -> &Axes {
         &self.methods[method as usize]
     }
 }
@@ -70,7 +70,7 @@ impl HeldOut {
     }
 
     /// The least of the ratios.
-    pub fn least_ratio(&self) -> f64 {
+    pub fn min_ratio(&self) -> f64 {
         self.ratios.iter().copied().fold(f64::INFINITY, f64::min)
     }
 
@@ -213,7 +213,7 @@ fn summarize(coordinates: ArrayView2<'_, f64>, study: &Study) -> Result<Vec<Scat
     let (n_cells, n_dimensions) = coordinates.dim();
     sc_core::Error::check_length("rows of coordinates", n_cells, study.cell_samples().len())?;
     check_option(
-        n_dimensions <= MOST_DIMENSIONS,
+        n_dimensions <= MAX_DIMENSIONS,
         "the number of dimensions",
         n_dimensions,
         "at most 200",

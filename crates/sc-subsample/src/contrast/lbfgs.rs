@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ndarray::Array1;
 
 const MEMORY: usize = 8;
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 /// A step must gain this share of what the slope promises.
 const SUFFICIENT: f64 = 1e-4;
 /// The search ends at a gradient this short.
@@ -19,7 +19,7 @@ pub(super) fn maximize(
     let mut point = start;
     let (mut value, mut gradient) = evaluate(&point);
     let mut history = VecDeque::new();
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         if gradient.dot(&gradient).sqrt() < FLAT {
             break;
         }

@@ -13,6 +13,7 @@ use crate::{Cohort, Result};
 
 /// What an axis w maximises, with A and C the covariances of cases and controls. It prints in `snake_case`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum AxisMethod {
     /// The least of wᵀAw / wᵀCw over subsamples of the donors.
     Subsampled,
@@ -32,6 +33,16 @@ impl AxisMethod {
         Self::ContrastivePca,
         Self::Pca,
     ];
+
+    /// Its name for a reader, as a heading.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Subsampled => "Subsampled",
+            Self::VarianceRatio => "Plain ratio",
+            Self::ContrastivePca => "Contrastive PCA",
+            Self::Pca => "PCA",
+        }
+    }
 
     /// Dimensions × axes, each of length 1.
     pub(super) fn fit(

@@ -16,8 +16,6 @@ mod options;
 mod scatter;
 mod search;
 
-use std::collections::HashSet;
-
 use ndarray::{Array2, Axis};
 use rand::seq::index;
 use sc_core::{CellSource, Progress, Subset};
@@ -34,7 +32,7 @@ pub use self::options::{AxesOptions, ContrastOptions};
 use crate::{Cohort, Error, Result, Study};
 
 /// Principal components are learnt from at most this many cells; more would hardly change them.
-const MOST_LEARNING_CELLS: usize = 50_000;
+const MAX_LEARNING_CELLS: usize = 50_000;
 /// An arm needs about this many cells for each dimension, or its covariance is mostly noise.
 const CELLS_PER_DIMENSION: usize = 5;
 
@@ -60,7 +58,7 @@ impl Contrast {
     pub fn loadings(&self, method: AxisMethod) -> Array2<f64> {
         matmul(
             self.component_loadings.view(),
-            self.axes.of(method).directions.view(),
+            self.axes.of_method(method).directions.view(),
         )
     }
 
@@ -68,7 +66,7 @@ impl Contrast {
     pub fn scores_of(&self, method: AxisMethod) -> Array2<f64> {
         matmul(
             self.principal_components.view(),
-            self.axes.of(method).directions.view(),
+            self.axes.of_method(method).directions.view(),
         )
     }
 }
@@ -103,14 +101,7 @@ pub fn contrast(
     options.check()?;
     sc_core::Error::check_length("gene names", gene_names.len(), source.n_genes())?;
     // The model finds its genes by name, so a shared one could place other cells by the wrong gene.
-    let mut seen = HashSet::new();
-    if let Some(name) = gene_names.iter().find(|&name| !seen.insert(name)).cloned() {
-        return Err(sc_core::Error::Duplicate {
-            kind: "gene name",
-            name,
-        }
-        .into());
-    }
+    sc_core::Error::check_unique("gene name", gene_names)?;
     sc_core::Error::check_length(
         "cells of the study",
         study.cell_samples().len(),
@@ -121,8 +112,8 @@ pub fn contrast(
     let normalized = Normalized::new(source, options.normalization, options.depths, progress)?;
     // Other cells must be scaled to these cells' total, not to their own median.
     let total = match normalized.depths() {
-        Some(_) => normalized.target(),
-        None => options.normalization.target(&[])?,
+        Some(_) => normalized.total(),
+        None => options.normalization.total(&[])?,
     };
 
     let chosen = learning_cells(study, &cohort, options);
@@ -189,7 +180,7 @@ fn learning_cells(study: &Study, cohort: &Cohort, options: &ContrastOptions<'_>)
     for at in index::sample(
         &mut generator,
         cells.len(),
-        cells.len().min(MOST_LEARNING_CELLS),
+        cells.len().min(MAX_LEARNING_CELLS),
     ) {
         chosen[cells[at]] = true;
     }

@@ -9,7 +9,7 @@ use sc_stats::{ComponentModel, Normalization, ScaledGene};
 use crate::{Error, Result};
 
 /// Scores that rest on less than this share of an axis are no longer that axis.
-const LEAST_COVERAGE: f64 = 0.5;
+const MIN_COVERAGE: f64 = 0.5;
 
 /// One gene of a [`ContrastModel`]. Its log value x adds loading · (clamp(x, floor, ceiling) − mean) / scale to a score.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +68,7 @@ impl ContrastModel {
     pub fn new(genes: Vec<ModelGene>, total: Option<f64>) -> Result<Self> {
         let refuse = |problem: String| Err(Error::Input(format!("the model {problem}")));
         let n_axes = genes.first().map_or(0, |gene| gene.loadings.len());
-        if !(1..=super::options::MOST_DIMENSIONS).contains(&n_axes) {
+        if !(1..=super::options::MAX_DIMENSIONS).contains(&n_axes) {
             return refuse(format!("has {n_axes} axes; it needs from 1 to 200"));
         }
         let mut names = HashSet::new();
@@ -103,7 +103,7 @@ impl ContrastModel {
         }
         total
             .map_or(Normalization::None, Normalization::FixedTotal)
-            .target(&[])?;
+            .total(&[])?;
         Ok(Self { genes, total })
     }
 
@@ -174,7 +174,7 @@ impl ContrastModel {
             loadings: Array2::from_shape_fn((matched.len(), self.n_axes()), |(gene, axis)| {
                 matched[gene].1.loadings[axis]
             }),
-            target: self.total,
+            total: self.total,
         };
         let scores = model.project(source, depths, progress)?;
         Ok(Projection {
@@ -193,7 +193,7 @@ impl ContrastModel {
             (found / self.genes.iter().map(weight).sum::<f64>()).min(1.0)
         };
         let coverage: Vec<f64> = (0..self.n_axes()).map(share).collect();
-        match coverage.iter().position(|&share| share < LEAST_COVERAGE) {
+        match coverage.iter().position(|&share| share < MIN_COVERAGE) {
             None => Ok(coverage),
             Some(axis) => Err(Error::Input(format!(
                 "the data have {} of the model's {} genes, which carry {:.0}% of axis c{}; half is \

@@ -7,10 +7,10 @@ use crate::Result;
 use crate::framework::PlanOptions;
 
 /// The search takes time in the square of the dimensions, and gains nothing from this many.
-pub(super) const MOST_DIMENSIONS: usize = 200;
+pub(super) const MAX_DIMENSIONS: usize = 200;
 
 /// Larger subsamples would nearly all hold a case with any trait that a third of the cases share.
-const MOST_CASES: f64 = 6.0;
+const MAX_CASES: f64 = 6.0;
 
 /// The options of [`contrast`](super::contrast).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ impl ContrastOptions<'_> {
     pub(super) fn check(&self) -> Result<()> {
         let n = self.n_principal_components;
         check_option(
-            (1..=MOST_DIMENSIONS).contains(&n),
+            (1..=MAX_DIMENSIONS).contains(&n),
             "n_principal_components",
             n,
             "from 1 to 200",
@@ -124,7 +124,7 @@ impl AxesOptions {
             n_subsamples: self.n_subsamples,
             fraction: self
                 .fraction
-                .unwrap_or((MOST_CASES / n_cases as f64).min(0.5)),
+                .unwrap_or((MAX_CASES / n_cases as f64).min(0.5)),
             n_permutations: 0,
             seed: self.seed,
         }

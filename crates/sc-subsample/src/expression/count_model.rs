@@ -23,9 +23,9 @@ use crate::{Cohort, Result};
 
 /// A gene's own φ_cell counts as much as the trend when it rests on this many pairs of molecules.
 const PRIOR_PAIRS: f64 = 10.0;
-const MOST_BINS: usize = 8;
-const FEWEST_GENES_PER_BIN: usize = 50;
-const MOST_GENES_PER_BIN: usize = 400;
+const MAX_BINS: usize = 8;
+const MIN_GENES_PER_BIN: usize = 50;
+const MAX_GENES_PER_BIN: usize = 400;
 const LN_DISPERSIONS: Range<f64> = -9.0..1.0;
 
 pub(super) struct CountModel<'a> {
@@ -122,12 +122,12 @@ impl<'a> CountModel<'a> {
                 .total_cmp(&self.abundances[b])
                 .then_with(|| counts(a).cmp(counts(b)))
         });
-        let n_bins = (order.len() / FEWEST_GENES_PER_BIN).clamp(1, MOST_BINS);
+        let n_bins = (order.len() / MIN_GENES_PER_BIN).clamp(1, MAX_BINS);
         let fit_bin = |bin: &[usize]| {
             let genes: Vec<usize> = bin
                 .iter()
                 .copied()
-                .step_by(bin.len().div_ceil(MOST_GENES_PER_BIN))
+                .step_by(bin.len().div_ceil(MAX_GENES_PER_BIN))
                 .collect();
             (
                 self.abundances[bin[bin.len() / 2]],
@@ -234,7 +234,7 @@ fn cell_dispersions(
     let trend = Trend::fit(
         abundances,
         &ln_ratios,
-        (genes.len() / FEWEST_GENES_PER_BIN).clamp(1, 4),
+        (genes.len() / MIN_GENES_PER_BIN).clamp(1, 4),
     )?;
     let shrink = |at: usize| {
         let own = implied[at] / (implied[at] + PRIOR_PAIRS);

@@ -15,7 +15,7 @@ use crate::framework::{InnerTest, Labelling, Lanes, Null, Plan, Tally, WIDTH};
 use crate::{Arm, Cohort, Error, Result};
 
 /// The most tiles of genes whose cells are held at once by each thread.
-const MOST_TILES: usize = 8;
+const MAX_TILES: usize = 8;
 /// Normal scores are capped here, so that a p-value of 0 stays finite.
 const LARGEST_SCORE: f64 = 1e4;
 
@@ -224,7 +224,7 @@ impl InnerTest for Custom<'_> {
         if self.test.pools_genes() {
             n_tiles
         } else {
-            (n_tiles / (4 * rayon::current_num_threads())).clamp(1, MOST_TILES)
+            (n_tiles / (4 * rayon::current_num_threads())).clamp(1, MAX_TILES)
         }
     }
 

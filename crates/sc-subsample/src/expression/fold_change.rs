@@ -22,7 +22,7 @@ use crate::{Arm, Cohort, Result};
 /// The counts added to each arm, so that a gene that one arm lacks has a modest, finite fold change.
 const PSEUDOCOUNT: f64 = 0.5;
 
-const MOST_STEPS: usize = 50;
+const MAX_STEPS: usize = 50;
 const LONGEST_STEP: f64 = 3.0;
 const TOLERANCE: f64 = 1e-6;
 
@@ -139,7 +139,7 @@ impl<'a> Estimator<'a> {
                 [count, start, (start / size).ln()]
             }));
         let mut estimate = self.step(gene);
-        for _ in 1..MOST_STEPS {
+        for _ in 1..MAX_STEPS {
             let before = std::mem::replace(&mut estimate, self.step(gene));
             if (estimate.effect - before.effect).abs() < TOLERANCE {
                 break;

@@ -18,9 +18,9 @@ use crate::linear::{Factors, Moderated};
 use crate::{Cohort, HiddenFactor, Result, Sample, Study};
 
 /// With fewer permutations (2 v 2 donors, or three pairs) there is no null to speak of.
-const FEWEST_PERMUTATIONS: usize = 6;
+const MIN_PERMUTATIONS: usize = 6;
 /// Nor is there with fewer permuted scores than this over all genes.
-const FEWEST_SCORES: usize = 100;
+const MIN_SCORES: usize = 100;
 
 /// A study whose cells have been summed. Its samples can be tested under any assignment to the arms.
 #[derive(Clone, Copy)]
@@ -179,7 +179,7 @@ impl Analysis<'_> {
         let pseudobulk_log_p = plain.log_p();
         let n_permutations = plan.n_permutations();
         let is_parametric =
-            n_permutations < FEWEST_PERMUTATIONS || n_permutations * genes.len() < FEWEST_SCORES;
+            n_permutations < MIN_PERMUTATIONS || n_permutations * genes.len() < MIN_SCORES;
         if is_parametric {
             tests
                 .iter_mut()

@@ -147,9 +147,7 @@ pub enum GeneStatus {
     Ok,
     /// Tested, but there are too few ways to permute the donors: the p-value is the parametric one.
     Parametric,
-    /// Too few counts to be tested.
-    LowCounts,
-    /// The test has nothing to work with.
+    /// It has too few counts, or the test has nothing to work with.
     Untestable(Untestable),
     /// Its group's samples cannot be compared.
     Unfit(Unfit),
@@ -160,7 +158,6 @@ impl fmt::Display for GeneStatus {
         match self {
             Self::Ok => f.pad("ok"),
             Self::Parametric => f.pad("parametric"),
-            Self::LowCounts => f.pad("low_counts"),
             Self::Untestable(reason) => reason.fmt(f),
             Self::Unfit(reason) => reason.fmt(f),
         }

@@ -90,7 +90,9 @@ fn status(
             GeneStatus::Untestable(Untestable::Constant)
         }
         (Some(_), Some(_)) => GeneStatus::Untestable(Untestable::NoVariance),
-        _ if total < min_mean_count * summaries.len() as f64 => GeneStatus::LowCounts,
+        _ if total < min_mean_count * summaries.len() as f64 => {
+            GeneStatus::Untestable(Untestable::LowCounts)
+        }
         _ => GeneStatus::Ok,
     }
 }

@@ -14,8 +14,8 @@ use sc_core::{Generator, Seed, check_option};
 use crate::{Arm, Cohort, Result};
 
 /// Subsamples and permutations beyond these add nothing but time and memory.
-const MOST_SUBSAMPLES: usize = 2_000;
-const MOST_PERMUTATIONS: usize = 100_000;
+const MAX_SUBSAMPLES: usize = 2_000;
+const MAX_PERMUTATIONS: usize = 100_000;
 
 /// How many subsamples and permutations to draw. Where fewer exist, all are used.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,13 +82,13 @@ impl PlanOptions {
             ..
         } = *self;
         check_option(
-            (1..=MOST_SUBSAMPLES).contains(&n_subsamples),
+            (1..=MAX_SUBSAMPLES).contains(&n_subsamples),
             "n_subsamples",
             n_subsamples,
             "from 1 to 2,000",
         )?;
         check_option(
-            n_permutations <= MOST_PERMUTATIONS,
+            n_permutations <= MAX_PERMUTATIONS,
             "n_permutations",
             n_permutations,
             "at most 100,000",
@@ -119,7 +119,7 @@ impl Plan {
     /// A plan in which single donors trade labels only with donors who have the same covariates, if
     /// that leaves a dozen permutations. It is exact where a test's own adjustment for them is rough.
     pub(crate) fn within_covariates(cohort: &Cohort, options: &PlanOptions) -> Result<Self> {
-        const FEWEST: usize = 12;
+        const MIN_LABELLINGS: usize = 12;
         options.check()?;
         let covariates = |unit: usize| {
             cohort
@@ -138,7 +138,7 @@ impl Plan {
             .chunk_by(|&a, &b| covariates(a) == covariates(b))
             .collect();
         let restricted = (alike.len() > 1).then(|| draw_labellings(cohort, options, &alike));
-        match restricted.filter(|labellings| labellings.len() > FEWEST) {
+        match restricted.filter(|labellings| labellings.len() > MIN_LABELLINGS) {
             Some(labellings) => Ok(Self {
                 labellings,
                 subsamples: draw_subsamples(cohort, options),

@@ -21,8 +21,8 @@ use crate::framework::{Lanes, keep_lanes_together};
 use crate::{Arm, Cohort, Result};
 
 /// With fewer features, a real effect that several share would pass for a factor.
-const FEWEST_FEATURES: usize = 200;
-const MOST_FACTORS: usize = 24;
+const MIN_FEATURES: usize = 200;
+const MAX_FACTORS: usize = 24;
 /// A factor is reported if donors vary this many times more along it than along a typical direction.
 const NOTABLE: f64 = 1.5;
 /// A factor follows the condition if its ranks correlate with the labels this well,
@@ -64,7 +64,7 @@ impl Factors {
         responses: &Responses,
         cohort: &Cohort,
     ) -> Result<Self> {
-        if covariance.n_features < FEWEST_FEATURES {
+        if covariance.n_features < MIN_FEATURES {
             return Ok(Self::default());
         }
         let eigen = sc_linalg::symmetric_eigen(covariance.matrix.view())?;
@@ -96,7 +96,7 @@ impl Factors {
                 .values
                 .iter()
                 .zip(eigen.vectors.columns())
-                .take(MOST_FACTORS)
+                .take(MAX_FACTORS)
                 .map_while(factor)
                 .collect(),
         ))

@@ -11,7 +11,7 @@ use crate::framework::{Lanes, WIDTH};
 use crate::{Cohort, Result};
 
 /// Below this share of the variance that the weights expect, a variance is rounding error.
-const LEAST_VARIANCE: f64 = 1e-6;
+const MIN_VARIANCE: f64 = 1e-6;
 
 /// One feature's regression on the contrast.
 #[derive(Clone, Copy, Debug)]
@@ -102,12 +102,12 @@ pub(crate) fn moderate(
     abundances: &[f64],
 ) -> Result<(VariancePrior, Vec<f64>)> {
     /// A trend through fewer features than this would fit their noise.
-    const FEWEST_FOR_TREND: usize = 50;
+    const MIN_FOR_TREND: usize = 50;
     let floored: Vec<f64> = variances
         .iter()
-        .map(|variance| variance.max(LEAST_VARIANCE))
+        .map(|variance| variance.max(MIN_VARIANCE))
         .collect();
-    let trend = (floored.len() >= FEWEST_FOR_TREND).then_some(abundances);
+    let trend = (floored.len() >= MIN_FOR_TREND).then_some(abundances);
     let mut prior = VariancePrior::fit(&floored, &vec![degrees_of_freedom; floored.len()], trend)?;
     // The prior cannot know more than the features that it was learnt from.
     prior.degrees_of_freedom = prior

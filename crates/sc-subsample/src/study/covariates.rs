@@ -7,7 +7,7 @@ use super::order;
 use crate::Result;
 
 /// More terms than this cannot be meant: a categorical covariate must be an identifier or a measurement.
-const MOST_TERMS: usize = 500;
+const MAX_TERMS: usize = 500;
 
 /// A covariate as a [`Study`](super::Study) took it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub(super) fn read(cells: &Annotations, covariates: &[Covariate]) -> Result<Vec<
             values.n_terms() + 1
         );
         check_option(
-            values.n_terms() < MOST_TERMS,
+            values.n_terms() < MAX_TERMS,
             "covariate",
             found,
             "numeric, or have at most 500",

@@ -265,7 +265,7 @@ impl Study {
     ///
     /// # Errors
     /// If there is not one for each row, or they differ in their genes.
-    pub fn sum_rows(&self, rows: Vec<DonorSummary>) -> Result<Vec<DonorSummary>> {
+    pub fn sum_strata(&self, rows: Vec<DonorSummary>) -> Result<Vec<DonorSummary>> {
         sc_core::Error::check_length("summaries", rows.len(), self.cell_samples.len())?;
         let mut sums: Vec<Option<DonorSummary>> = vec![None; self.samples.len()];
         for (row, sample) in rows.into_iter().zip(self.cell_samples.codes()) {

@@ -6,7 +6,7 @@ use std::fmt;
 use super::{CovariateInfo, Sample, Study};
 
 /// The most rows that are printed.
-const MOST_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 
 /// A row for each donor and arm, with its cells and covariates. It prints as aligned text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,8 +80,8 @@ fn spell(covariate: &CovariateInfo, terms: &[f64]) -> Option<String> {
 impl fmt::Display for DesignTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Both ends are shown, so that both arms are.
-        let hidden = self.rows.len().saturating_sub(MOST_ROWS);
-        let (head, tail) = self.rows.split_at(self.rows.len().min(MOST_ROWS / 2));
+        let hidden = self.rows.len().saturating_sub(MAX_ROWS);
+        let (head, tail) = self.rows.split_at(self.rows.len().min(MAX_ROWS / 2));
         let shown = || {
             [&self.columns]
                 .into_iter()

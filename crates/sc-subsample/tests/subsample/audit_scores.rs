@@ -8,11 +8,11 @@ use sc_subsample::audit::{
 use crate::support::assert_close;
 
 fn finding(log2_fold_change: f64, p: f64, q: f64) -> Option<Finding> {
-    Some(Finding {
+    Some(Finding::new(
         log2_fold_change,
-        log_p: LogP::from_p(p),
-        log_q: LogP::from_p(q),
-    })
+        LogP::from_p(p),
+        LogP::from_p(q),
+    ))
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn a_call_of_the_opposite_sign_has_not_replicated() {
     assert_eq!(
         (
             agreement.n_confirmed,
-            confusion.true_positives,
-            confusion.false_positives
+            confusion.n_true_positives,
+            confusion.n_false_positives
         ),
         (1, 1, 1)
     );
@@ -138,7 +138,7 @@ fn a_reference_is_matched_by_name() {
     )
     .unwrap();
     assert_eq!(
-        (grouped.of(0), grouped.of(1)),
+        (grouped.of_group(0), grouped.of_group(1)),
         (None, Some(&[None, finding(2.0, 0.01, 0.01)][..]))
     );
 

@@ -3,6 +3,7 @@
 use ndarray::{Array2, array};
 use rand::RngExt;
 use sc_core::{Annotations, Column, Generator, Labels, Seed, Silent};
+use sc_stats::Untestable;
 use sc_subsample::{
     Calibration, CellCounts, Composition, CompositionOptions, CompositionTest, Result, ShareStatus,
     ShareTest, Study, StudyOptions, composition,
@@ -317,7 +318,10 @@ fn zeros_give_finite_changes_or_a_status() {
     );
     assert_eq!(
         [result.types[4].status, result.types[5].status],
-        [ShareStatus::NoCells, ShareStatus::OneSample]
+        [
+            ShareStatus::Untestable(Untestable::NoCells),
+            ShareStatus::OneSample
+        ]
     );
     assert_eq!(result.too_small.len(), 1);
 

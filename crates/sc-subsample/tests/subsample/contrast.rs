@@ -48,7 +48,7 @@ fn the_planted_axis_is_found_where_the_plain_ratio_follows_the_confounder() {
             1,
             0,
         );
-        let cosine = |method, truth: usize| found.of(method).directions[[truth, 0]].abs();
+        let cosine = |method, truth: usize| found.of_method(method).directions[[truth, 0]].abs();
         let (ours, plain) = (
             cosine(AxisMethod::Subsampled, 0),
             cosine(AxisMethod::VarianceRatio, 0),
@@ -87,7 +87,7 @@ fn held_out_donors_confirm_a_true_axis_and_no_other() {
         panic!("two axes")
     };
     assert!(
-        first.least_ratio() > 2.0 && first.stability() > 0.95,
+        first.min_ratio() > 2.0 && first.stability() > 0.95,
         "{first:?}"
     );
     assert!(
@@ -146,6 +146,7 @@ fn each_method_matches_a_search_over_all_angles() {
             AxisMethod::VarianceRatio => case / control,
             AxisMethod::ContrastivePca => case - control,
             AxisMethod::Pca => scores.var(1.0),
+            other => panic!("{other} has no objective here"),
         }
     };
     for &method in AxisMethod::ALL {
@@ -153,7 +154,7 @@ fn each_method_matches_a_search_over_all_angles() {
         let best = angles
             .map(|angle| value(method, array![angle.cos(), angle.sin()].view()))
             .fold(f64::MIN, f64::max);
-        let direction = found.of(method).directions.column(0);
+        let direction = found.of_method(method).directions.column(0);
         // Ours maximises a soft least.
         let tolerance = if method == AxisMethod::Subsampled {
             0.02
@@ -165,7 +166,8 @@ fn each_method_matches_a_search_over_all_angles() {
             "{method}"
         );
         assert!(
-            (found.of(method).ratios[0] - value(AxisMethod::VarianceRatio, direction)).abs() < 1e-9
+            (found.of_method(method).ratios[0] - value(AxisMethod::VarianceRatio, direction)).abs()
+                < 1e-9
         );
     }
 

@@ -275,7 +275,7 @@ fn summaries_of_parts_give_the_result_of_the_whole() {
         depths: None,
     };
     let summaries = study
-        .sum_rows(summarize_donors(&Counts::new(&data.counts), &parts, &logs, &Silent).unwrap())
+        .sum_strata(summarize_donors(&Counts::new(&data.counts), &parts, &logs, &Silent).unwrap())
         .unwrap();
     let from_parts = |test| {
         differential_expression_from_summaries(summaries.clone(), &study, &with(test), &Silent)

@@ -10,10 +10,10 @@ use crate::progress::Bar;
 use crate::text::{self, Listing};
 
 /// Longer tables are cut here.
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 /// With more types than this, a column for each would not fit a terminal.
-const MOST_TYPE_COLUMNS: usize = 12;
+const MAX_TYPE_COLUMNS: usize = 12;
 
 /// Show which matrix holds counts, the columns and the design, and suggest a command
 #[derive(clap::Args)]
@@ -116,9 +116,9 @@ fn section(heading: &str, listing: Listing) -> String {
 /// A listing of the first rows, and how many more there are.
 fn listing(header: Vec<&str>, rows: impl ExactSizeIterator<Item = Vec<String>>) -> Listing {
     let (mut listing, n_rows) = (Listing::new(header), rows.len());
-    rows.take(MOST_ROWS).for_each(|row| listing.row(row));
-    if n_rows > MOST_ROWS {
-        listing.row([format!("and {} more", text::count(n_rows - MOST_ROWS))]);
+    rows.take(MAX_ROWS).for_each(|row| listing.row(row));
+    if n_rows > MAX_ROWS {
+        listing.row([format!("and {} more", text::count(n_rows - MAX_ROWS))]);
     }
     listing
 }
@@ -250,7 +250,7 @@ fn conditions(table: &CrossTable) -> String {
 }
 
 fn cell_types(table: &CrossTable, found: &Inspection) -> String {
-    if table.levels.len() > MOST_TYPE_COLUMNS || table.donors.len() > MOST_ROWS {
+    if table.levels.len() > MAX_TYPE_COLUMNS || table.donors.len() > MAX_ROWS {
         return section(
             "Cells per donor and type, among donors that have any",
             spread_by_type(table),

@@ -12,7 +12,7 @@ use super::svg::{self, Px, Rectangle};
 use super::{Chart, Color, Point, Series, Size, labels};
 
 /// The most points of one layer that reach the file.
-const MOST_POINTS: usize = 5000;
+const MAX_POINTS: usize = 5000;
 
 const SLANT: f64 = 40.0;
 
@@ -257,7 +257,7 @@ impl<'a> Frame<'a> {
             0.8 * radius
         };
         shown = thinned(&shown, square);
-        while shown.len() > MOST_POINTS {
+        while shown.len() > MAX_POINTS {
             square *= 1.2;
             shown = thinned(&shown, square);
         }

@@ -75,7 +75,7 @@ impl Legend {
     /// The height of a row.
     pub const ROW: f64 = 17.0;
     /// Beyond this many, colours cannot be told apart.
-    const MOST_ENTRIES: usize = 24;
+    const MAX_ENTRIES: usize = 24;
 
     pub fn new(width: f64) -> Self {
         Self {
@@ -86,10 +86,10 @@ impl Legend {
 
     /// Adds an entry, unless its name is empty or already there.
     pub fn add(&mut self, key: Key, name: &str) {
-        let is_full = self.entries.len() > Self::MOST_ENTRIES;
+        let is_full = self.entries.len() > Self::MAX_ENTRIES;
         if !is_full && !name.is_empty() && self.entries.iter().all(|(_, known)| known != name) {
             self.entries.push(match self.entries.len() {
-                Self::MOST_ENTRIES => (Key::Disc(Color::MUTED, 0.0), "and more".into()),
+                Self::MAX_ENTRIES => (Key::Disc(Color::MUTED, 0.0), "and more".into()),
                 _ => (key, name.to_owned()),
             });
         }

@@ -101,7 +101,7 @@ impl Report {
 }
 
 fn exclusions(excluded: &[Exclusion]) -> Markup {
-    const MOST_NAMES: usize = 40;
+    const MAX_NAMES: usize = 40;
     let has_groups = excluded.iter().any(|exclusion| exclusion.group.is_some());
     let skipped = usize::from(!has_groups);
     let mut listing = Listing::new(&["Group", "Left out", "Why", "Which"][skipped..]);
@@ -119,7 +119,7 @@ fn exclusions(excluded: &[Exclusion]) -> Markup {
                 group,
                 &text::plural(*count, kind),
                 reason,
-                &text::list(names, MOST_NAMES),
+                &text::list(names, MAX_NAMES),
             ][skipped..],
         );
     }

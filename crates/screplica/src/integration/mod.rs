@@ -25,12 +25,10 @@ fn failed<E: Display>(action: &str, path: &Path) -> impl Fn(E) -> Error {
 }
 
 /// Fails if two cells share an id, since embeddings are joined by it.
-fn check_unique<'a>(ids: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
-    let mut seen = std::collections::HashSet::new();
-    match ids.into_iter().find(|&id| !seen.insert(id)) {
-        Some(id) => Err(Error::Design(format!(
-            "two cells have the id `{id}`, and embeddings are joined by id; make the ids unique"
-        ))),
-        None => Ok(()),
-    }
+fn check_unique(ids: &[String]) -> Result<(), Error> {
+    sc_core::Error::check_unique("cell id", ids).map_err(|error| {
+        Error::Design(format!(
+            "{error}, and embeddings are joined by id; make the ids unique"
+        ))
+    })
 }

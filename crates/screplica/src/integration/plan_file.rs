@@ -52,7 +52,7 @@ fn types<'a>(metadata: &Metadata<'a>) -> Result<&'a Labels> {
 /// If it was not, two cells share an id, or the file cannot be written.
 pub fn write_plan(path: impl AsRef<Path>, plan: &Plan, metadata: &Metadata<'_>) -> Result<()> {
     let (path, batches, types) = (path.as_ref(), metadata.batches, types(metadata)?);
-    plan.check(batches, types)?;
+    plan.check(types, batches)?;
     sc_core::Error::check_length("cell ids", metadata.ids.len(), batches.len())?;
     check_unique(metadata.ids)?;
     let describe = |&cell: &usize| StoredCell {
@@ -174,6 +174,6 @@ fn restore(stored: &Stored, metadata: &Metadata<'_>, types: &Labels) -> Result<P
         quotas,
         replicates,
     };
-    plan.check(metadata.batches, types)?;
+    plan.check(types, metadata.batches)?;
     Ok(plan)
 }

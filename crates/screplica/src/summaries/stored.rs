@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::stored_format::StoredFormat;
 
-const MOST_HEADER_BYTES: u64 = 1 << 28;
+const MAX_HEADER_BYTES: u64 = 1 << 28;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Header {
@@ -43,12 +43,12 @@ impl Header {
         };
         let mut json = Vec::new();
         GzDecoder::new(file)
-            .take(MOST_HEADER_BYTES)
+            .take(MAX_HEADER_BYTES)
             .read_to_end(&mut json)
             .map_err(|error| damaged(&error))?;
-        if json.len() as u64 == MOST_HEADER_BYTES {
+        if json.len() as u64 == MAX_HEADER_BYTES {
             return Err(format!(
-                "its labels pass the limit of {MOST_HEADER_BYTES} bytes"
+                "its labels pass the limit of {MAX_HEADER_BYTES} bytes"
             ));
         }
         Self::format().check(&json, "file from `screplica summarize`")?;

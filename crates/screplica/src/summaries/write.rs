@@ -15,7 +15,7 @@ use super::{Error, Result};
 use crate::Dataset;
 
 /// Strata × genes beyond this would take over 24 GB to sum.
-const MOST_SUMS: usize = 1_000_000_000;
+const MAX_SUMS: usize = 1_000_000_000;
 
 /// The options of [`write_summaries`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,10 +43,10 @@ pub fn write_summaries(
 ) -> Result<Annotations> {
     dataset.check_not_input(path.as_ref())?;
     let strata = stratify(dataset.cells(), &options.by)?;
-    if strata.n_levels().saturating_mul(dataset.genes().len()) > MOST_SUMS {
+    if strata.n_levels().saturating_mul(dataset.genes().len()) > MAX_SUMS {
         return Err(Error::TooManyStrata {
             n_strata: strata.n_levels(),
-            max_strata: MOST_SUMS / dataset.genes().len(),
+            max_strata: MAX_SUMS / dataset.genes().len(),
         });
     }
     let labels = shared_labels(dataset.cells(), &strata)?;

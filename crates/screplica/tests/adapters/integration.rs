@@ -17,7 +17,7 @@ use crate::support::{reference, table};
 
 fn simulate(seed: u64) -> (SimulatedBatches, Labels, Labels) {
     let options = SimulatedBatchesOptions {
-        cells: array![[20, 30], [25, 20]],
+        n_cells: array![[20, 30], [25, 20]],
         n_genes: 100,
         seed: Seed(seed),
         ..Default::default()
@@ -122,8 +122,8 @@ fn a_plan_finds_its_cells_by_id_and_refuses_other_labels() {
         ..Metadata::new(data.cells().ids(), data.genes(), &batches)
     };
     let plan = Plan::draw(
-        &batches,
         &types,
+        &batches,
         &PlanOptions {
             n_replicates: 2,
             ..Default::default()
@@ -201,8 +201,8 @@ fn resume(
         ..Metadata::new(data.cells().ids(), data.genes(), &batches)
     };
     let plan = Plan::draw(
-        &batches,
         &types,
+        &batches,
         &PlanOptions {
             n_replicates: 2,
             ..Default::default()

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use sc_core::{Block, CellSource, Progress, Scale};
 
-use super::tile::{BAND, MOST_CELLS, Part, Tile};
+use super::tile::{BAND, MAX_CELLS, Part, Tile};
 use crate::Result;
 
 pub(super) struct Census {
@@ -91,8 +91,8 @@ pub(super) fn read_again(
 /// Hands each tile of some genes of a block to `take`, with the size of each gene in it.
 fn pack(block: &Block, scale: Scale, genes: &[Range<usize>], mut take: impl FnMut(Tile, Vec<u32>)) {
     let all_cells = &block.extent().cells;
-    for first in all_cells.clone().step_by(MOST_CELLS) {
-        let cells = &(first..all_cells.end.min(first + MOST_CELLS));
+    for first in all_cells.clone().step_by(MAX_CELLS) {
+        let cells = &(first..all_cells.end.min(first + MAX_CELLS));
         let part = Part {
             block,
             scale,

@@ -15,7 +15,7 @@ use sc_core::{Block, CellSource, Extent, Layout, Progress, Subset};
 
 use crate::Result;
 use census::{Census, read_again};
-use tile::{BAND, MOST_CELLS, Tile};
+use tile::{BAND, MAX_CELLS, Tile};
 
 /// A slice of about this many values stays in the processor's cache.
 const VALUES_PER_SLICE: usize = 150_000;
@@ -209,7 +209,7 @@ impl<'a> Store<'a> {
 /// them one by one to 64 places far apart waits on memory.
 fn sort_band(tiles: &[Tile], band: usize, starts: &[usize], cells: &mut [u32], values: &mut [f64]) {
     // The odd length spreads the buffers over the sets of the cache.
-    const ROOM: usize = TILES_PER_PREFETCH * MOST_CELLS + 24;
+    const ROOM: usize = TILES_PER_PREFETCH * MAX_CELLS + 24;
     let (mut near_cells, mut near_values) = (vec![0; BAND * ROOM], vec![0.0; BAND * ROOM]);
     let mut starts = starts.to_vec();
     for tiles in tiles.chunks(TILES_PER_PREFETCH) {

@@ -17,7 +17,7 @@ const ROUNDER: f64 = (1_u64 << 52) as f64;
 /// The number of genes in a band.
 pub(super) const BAND: usize = 1 << GENE_BITS;
 /// The most cells in a tile.
-pub(super) const MOST_CELLS: usize = 1 << CELL_BITS;
+pub(super) const MAX_CELLS: usize = 1 << CELL_BITS;
 
 pub(super) struct Tile {
     pub first_cell: u32,
@@ -151,7 +151,7 @@ impl Tile {
                 0 => self.spilled.get(spilled.next().expect("one for each 0")),
                 count => f64::from(count),
             };
-            let cell = u32::from(word >> GENE_BITS) % MOST_CELLS as u32;
+            let cell = u32::from(word >> GENE_BITS) % MAX_CELLS as u32;
             visit(first_cell + cell, usize::from(word) % BAND, value);
         }
     }

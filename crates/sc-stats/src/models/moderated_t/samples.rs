@@ -44,7 +44,7 @@ impl Samples {
         };
         let n_unpaired = on_side(&single, 0).min(on_side(&single, 1));
         if both.len().max(n_unpaired) < 2 {
-            return Err(Untestable::TooFew);
+            return Err(Untestable::TooFewValues);
         }
         let paired = both.len() >= n_unpaired;
         let chosen = if paired { both } else { single };

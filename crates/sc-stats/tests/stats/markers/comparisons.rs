@@ -138,7 +138,7 @@ fn subsampling_is_equal_seeded_and_spares_tiny_groups() {
         )
     };
     assert_eq!(
-        (run(0).groups().counts(), run(0).left_out().not_drawn),
+        (run(0).groups().counts(), run(0).left_out().n_not_drawn),
         (vec![25, 25, 3], 75)
     );
     assert!(run(0).cells() == run(0).cells() && run(0).cells() != run(1).cells());

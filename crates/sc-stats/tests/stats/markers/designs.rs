@@ -47,7 +47,10 @@ fn blocking_removes_a_batch_effect_and_flags_one_batch_genes() {
         ..design
     };
     let confounded = find_markers(&counts, &design, &Welch, &unscaled(), &Silent).unwrap();
-    assert_eq!(confounded.get(0, 1).significance, Err(Untestable::TooFew));
+    assert_eq!(
+        confounded.get(0, 1).significance,
+        Err(Untestable::TooFewValues)
+    );
 }
 
 #[test]
@@ -110,5 +113,8 @@ fn a_donor_is_one_sample_on_each_side() {
     let markers = find_markers(&counts, &design, &Lifted(DonorSpy), &options, &Silent).unwrap();
     let found = markers.get(0, 0).significance.unwrap();
     assert_eq!((found.statistic, found.log_p.ln()), (23.0, -10.0));
-    assert_eq!(markers.get(1, 0).significance, Err(Untestable::TooFew));
+    assert_eq!(
+        markers.get(1, 0).significance,
+        Err(Untestable::TooFewValues)
+    );
 }

@@ -139,7 +139,7 @@ fn trap_14_unlabelled_cells_are_no_part_of_the_rest() {
         &unscaled(),
     );
     assert_eq!(
-        (markers.get(0, 0).auc, markers.left_out().unlabelled),
+        (markers.get(0, 0).auc, markers.left_out().n_unlabelled),
         (1.0, 1)
     );
 }

@@ -105,7 +105,7 @@ fn trap_20_designs_that_cannot_answer_are_named() {
                     ..design
                 }
             ),
-            Some(Untestable::TooFew),
+            Some(Untestable::TooFewValues),
             "{name}"
         );
         let saturated = Design {
@@ -113,7 +113,11 @@ fn trap_20_designs_that_cannot_answer_are_named() {
             covariates: Some(saturating.view()),
             ..design
         };
-        assert_eq!(status(test, saturated), Some(Untestable::TooFew), "{name}");
+        assert_eq!(
+            status(test, saturated),
+            Some(Untestable::TooFewValues),
+            "{name}"
+        );
         let error = test
             .test_block(
                 &by_gene(counts.view()),

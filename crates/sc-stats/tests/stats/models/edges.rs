@@ -89,11 +89,11 @@ fn trap_7_genes_without_a_test_say_why() {
     for few in [&[][..], &[1.0]] {
         assert_eq!(
             LogisticRegression.test(few, &[1.0, 2.0]),
-            Err(Untestable::TooFew)
+            Err(Untestable::TooFewValues)
         );
         assert_eq!(
             LogisticRegression.test(&[1.0, 2.0], few),
-            Err(Untestable::TooFew)
+            Err(Untestable::TooFewValues)
         );
     }
 }

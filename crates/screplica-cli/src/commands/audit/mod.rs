@@ -148,7 +148,7 @@ fn read_reference(
         .groups()
         .iter()
         .enumerate()
-        .filter(|&(group, _)| reference.of(group).is_none());
+        .filter(|&(group, _)| reference.of_group(group).is_none());
     let reason = "not in the reference, so audited without it";
     run.exclude(Exclusion::named(
         "group",

@@ -2,14 +2,14 @@
 
 use screplica::subsample::audit::{Agreements, MethodAudit, Trust};
 
-use super::summary::{decimal, percent, verdict};
+use super::summary::{decimal, percent};
 use super::{Evidence, Group, METHODS};
 use crate::plot::{Axis, Chart, Size};
 use crate::report::Report;
 use crate::text::{self, Listing, count, plural};
 
 /// Beyond this many groups, the others are in the tables only.
-const MOST_PLOTTED: usize = 30;
+const MAX_PLOTTED: usize = 30;
 
 /// A table with a row for each method.
 fn by_method<const N: usize>(
@@ -84,15 +84,15 @@ impl Evidence<'_> {
             text::percent(Trust::CONFIRMED),
         ));
         report.section("The evidence");
-        if self.groups.len() > MOST_PLOTTED {
+        if self.groups.len() > MAX_PLOTTED {
             report.text(format!(
-                "These are the first {MOST_PLOTTED} groups; the tables have all."
+                "These are the first {MAX_PLOTTED} groups; the tables have all."
             ));
         }
-        for (rank, group) in self.groups.iter().take(MOST_PLOTTED).enumerate() {
+        for (rank, group) in self.groups.iter().take(MAX_PLOTTED).enumerate() {
             let note = format!(
                 "{}; {}",
-                verdict(group.ours().trust),
+                group.ours().trust.in_words(),
                 group.cohort.pairing()
             );
             report.fold(group.name, &note, rank == 0, |report| {
@@ -124,7 +124,7 @@ impl Evidence<'_> {
                  ..
              }| {
                 [
-                    verdict(*trust).into(),
+                    trust.in_words().into(),
                     count(*n_calls),
                     percent(shuffled.share_with_any()),
                     text::mean_count(shuffled.mean_calls().unwrap_or(f64::NAN)),

@@ -21,16 +21,6 @@ pub(super) fn decimal(score: Option<f64>) -> String {
     score.map_or("NA".into(), |score| format!("{score:.2}"))
 }
 
-/// A verdict in a few words.
-pub(super) fn verdict(trust: Trust) -> &'static str {
-    match trust {
-        Trust::BigEnough => "big enough",
-        Trust::StrongestOnly => "strongest changes only",
-        Trust::TooSmall => "too small",
-        Trust::Unreliable => "unreliable",
-    }
-}
-
 impl Evidence<'_> {
     /// Says whether the study is big enough, and then what each kind of trial showed.
     pub(super) fn state_findings(&self, run: &mut Run) {
@@ -257,7 +247,7 @@ impl Evidence<'_> {
             let ours = group.ours();
             listing.row([
                 group.name,
-                verdict(ours.trust),
+                ours.trust.in_words(),
                 &count(group.cohort.n_units()),
                 &count(ours.n_calls),
                 &percent(ours.shuffled.share_with_any()),

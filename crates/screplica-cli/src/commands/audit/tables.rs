@@ -8,10 +8,10 @@ use crate::output::{Field, Table};
 use crate::run::Run;
 
 const SCORE: [&str; 7] = [
-    "true_positives",
-    "false_positives",
-    "false_negatives",
-    "true_negatives",
+    "n_true_positives",
+    "n_false_positives",
+    "n_false_negatives",
+    "n_true_negatives",
     "power",
     "fdr",
     "auc",
@@ -64,10 +64,10 @@ fn reference(agreements: &Agreements) -> [Option<f64>; REFERENCE.len()] {
 fn score(score: &Score) -> [Box<dyn Field>; SCORE.len()] {
     let counts = score.confusion;
     [
-        Box::new(counts.true_positives),
-        Box::new(counts.false_positives),
-        Box::new(counts.false_negatives),
-        Box::new(counts.true_negatives),
+        Box::new(counts.n_true_positives),
+        Box::new(counts.n_false_positives),
+        Box::new(counts.n_false_negatives),
+        Box::new(counts.n_true_negatives),
         Box::new(score.power()),
         Box::new(score.false_share()),
         Box::new(score.auc),

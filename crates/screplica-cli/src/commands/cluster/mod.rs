@@ -277,7 +277,7 @@ fn cluster(
 }
 
 fn describe(run: &mut Run, clusters: &Labels) {
-    const MOST_LISTED: usize = 20;
+    const MAX_LISTED: usize = 20;
     let sizes = clusters.counts();
     run.detail("n_clusters", sizes.len());
     run.finding(format!(
@@ -290,12 +290,12 @@ fn describe(run: &mut Run, clusters: &Labels) {
          run screplica clusterde with --obs clusters.tsv --group cluster.",
     );
     let mut listing = Listing::new(["cluster", "cells", "share"]);
-    for (name, &size) in clusters.levels().iter().zip(&sizes).take(MOST_LISTED) {
+    for (name, &size) in clusters.levels().iter().zip(&sizes).take(MAX_LISTED) {
         let share = text::percent(size as f64 / clusters.len() as f64);
         listing.row([name, &text::count(size), &share]);
     }
-    if sizes.len() > MOST_LISTED {
-        listing.row([format!("and {} more", sizes.len() - MOST_LISTED)]);
+    if sizes.len() > MAX_LISTED {
+        listing.row([format!("and {} more", sizes.len() - MAX_LISTED)]);
     }
     run.show(listing);
 }

@@ -65,7 +65,7 @@ pub fn write(run: &mut Run, tree: &Tree, ids: &[String]) -> Result<()> {
 
 /// Adds the top of the dendrogram, above a strip of the clusters.
 pub fn draw(report: &mut Report, tree: &Tree, clusters: &Labels) {
-    const MOST_MERGES: usize = 300;
+    const MAX_MERGES: usize = 300;
     let (order, merges) = (tree.leaf_order(), tree.merges());
     let mut nodes = vec![(0.0, 0.0); order.len()];
     for (place, &cell) in order.iter().enumerate() {
@@ -74,7 +74,7 @@ pub fn draw(report: &mut Report, tree: &Tree, clusters: &Labels) {
     let mut branches = Vec::new();
     for (index, merge) in merges.iter().enumerate() {
         let (left, right) = (nodes[merge.left], nodes[merge.right]);
-        if index + MOST_MERGES >= merges.len() {
+        if index + MAX_MERGES >= merges.len() {
             let (over_left, over_right) = ((left.0, merge.height), (right.0, merge.height));
             branches.extend([
                 [left, over_left],
@@ -109,7 +109,7 @@ pub fn draw(report: &mut Report, tree: &Tree, clusters: &Labels) {
         [chart],
         format!(
             "The last {} merges, above the clusters' colours. tree.nwk holds the whole tree.",
-            merges.len().min(MOST_MERGES)
+            merges.len().min(MAX_MERGES)
         ),
     );
 }

@@ -16,15 +16,10 @@ pub fn fill(report: &mut Report, splits: &[Split], genes: &[String], fdr: f64) {
         .add(summary::listing(splits, fdr));
     for (row, split) in splits.iter().enumerate() {
         let title = format!("{} against {}", split.group, split.versus);
-        report.fold(
-            &title,
-            summary::in_words(split.support),
-            row == 0,
-            |report| {
-                report.text(summary::conclusion(split, fdr));
-                of_split(report, split, genes, fdr);
-            },
-        );
+        report.fold(&title, split.support.in_words(), row == 0, |report| {
+            report.text(summary::conclusion(split, fdr));
+            of_split(report, split, genes, fdr);
+        });
     }
 }
 

@@ -1,6 +1,6 @@
 //! What `clusterde` found, in words.
 
-use screplica::clusterde::{ClusterDeOptions, ClusterTests, MIN_CELLS, NullSplit, Split, Support};
+use screplica::clusterde::{ClusterDeOptions, ClusterTests, MIN_CELLS, Split, Support};
 use screplica::{CellSource, Dataset, Labels};
 
 use super::Args;
@@ -77,10 +77,7 @@ fn procedure(options: &ClusterDeOptions<'_>) -> String {
     } else {
         "without"
     };
-    let split = match options.null_split {
-        NullSplit::Anchored => "anchored split",
-        NullSplit::Afresh => "clustered afresh",
-    };
+    let split = options.null_split.in_words();
     let test = (options.max_valley).map_or("no split test".into(), |limit| {
         format!("valley at most {limit}")
     });
@@ -114,20 +111,13 @@ pub fn conclusion(split: &Split, fdr: f64) -> String {
         Support::TooFewCells => format!(
             "There are too few cells to tell whether {pair} are distinct{figures}: even a clear gap could be missed."
         ),
+        other => format!("{pair}: {}{figures}.", other.in_words()),
     };
     format!(
         "{verdict} At FDR {fdr}, the test alone would report {}; the nulls leave {}.",
         text::plural(split.naive_discoveries(fdr).len(), "gene"),
         text::count(split.discoveries(fdr).len())
     )
-}
-
-pub fn in_words(support: Support) -> &'static str {
-    match support {
-        Support::Supported => "distinct",
-        Support::NoEvidence => "no evidence of two groups",
-        Support::TooFewCells => "too few cells to tell",
-    }
 }
 
 pub fn listing(splits: &[Split], fdr: f64) -> Listing {
@@ -152,7 +142,7 @@ pub fn listing(splits: &[Split], fdr: f64) -> Listing {
             &valley.map_or("NA".into(), |height| format!("{height:.2}")),
             &text::count(split.naive_discoveries(fdr).len()),
             &text::count(split.discoveries(fdr).len()),
-            in_words(split.support),
+            split.support.in_words(),
         ]);
     }
     listing

@@ -152,9 +152,9 @@ impl TypeArgs {
         let study = Study::from_strata(&labels.rows, &table.totals(), design)?;
         run.fact(
             "cell types",
-            format!("the columns {}", text::list(&table.cell_types, 100)),
+            format!("the columns {}", text::list(&table.types, 100)),
         );
-        run.detail("cell_type_columns", &table.cell_types);
+        run.detail("cell_type_columns", &table.types);
         for reason in [
             NotAType::Descriptive,
             NotAType::Measurement,

@@ -9,27 +9,27 @@ use crate::study::{self, ARMS};
 use crate::text;
 
 /// The most types that are plotted one by one.
-const MOST_TYPES: usize = 48;
+const MAX_TYPES: usize = 48;
 /// The most that have a colour of their own in the stacked bars.
-const MOST_COLORS: usize = 14;
+const MAX_COLORS: usize = 14;
 /// The most donors of an arm whose bars are named.
-const MOST_NAMED: usize = 40;
+const MAX_NAMED: usize = 40;
 
 impl Analysis<'_> {
     pub fn fill(&self, report: &mut Report) {
         let mut ranked = self.ranked();
-        let more = match ranked.len() > MOST_TYPES {
-            true => format!(" Only the {MOST_TYPES} types with the strongest evidence are shown."),
+        let more = match ranked.len() > MAX_TYPES {
+            true => format!(" Only the {MAX_TYPES} types with the strongest evidence are shown."),
             false => String::new(),
         };
-        ranked.truncate(MOST_TYPES);
+        ranked.truncate(MAX_TYPES);
         report
             .section("The changes")
             .figure(
                 [self.intervals(&ranked)],
                 format!("A typical case over a typical control, with a 95% interval that does not allow for the number of types.{more}"),
             )
-            .add(self.overview(MOST_TYPES))
+            .add(self.overview(MAX_TYPES))
             .section("Each donor's shares")
             .figure(
                 ranked.iter().map(|(cell_type, test)| self.donors(*cell_type, test)),
@@ -123,7 +123,7 @@ impl Analysis<'_> {
         let leading = |sample: &Sample| self.counts.share(sample.index, types[0]);
         samples.sort_by(|a, b| leading(b).total_cmp(&leading(a)));
 
-        let (donors, width) = match samples.len() <= MOST_NAMED {
+        let (donors, width) = match samples.len() <= MAX_NAMED {
             true => (
                 Axis::categories(
                     samples
@@ -145,7 +145,7 @@ impl Analysis<'_> {
         let mut chart =
             Chart::new(title, donors, Axis::percent("share").range(0.0, 1.0)).size(Size::FULL);
         let mut tops = vec![0.0; samples.len()];
-        for (rank, &cell_type) in types.iter().enumerate().take(MOST_COLORS) {
+        for (rank, &cell_type) in types.iter().enumerate().take(MAX_COLORS) {
             let bars =
                 samples
                     .iter()
@@ -162,7 +162,7 @@ impl Analysis<'_> {
                 bars,
             );
         }
-        if types.len() > MOST_COLORS {
+        if types.len() > MAX_COLORS {
             let rest = tops
                 .iter()
                 .enumerate()

@@ -1,5 +1,6 @@
 //! The tables, and what was done and found, in words.
 
+use screplica::stats::Untestable;
 use screplica::subsample::{Arm, Calibration, CompositionOptions, ShareStatus, ShareTest};
 
 use super::Analysis;
@@ -10,11 +11,11 @@ use crate::study::{self, ARMS};
 use crate::text::{self, Listing, plural};
 
 /// The most types that the printed summary lists.
-const MOST_PRINTED: usize = 25;
+const MAX_PRINTED: usize = 25;
 
 impl Analysis<'_> {
     pub fn name(&self, cell_type: usize) -> &str {
-        &self.counts.cell_types()[cell_type]
+        &self.counts.types()[cell_type]
     }
 
     pub fn is_called(&self, test: &ShareTest) -> bool {
@@ -38,7 +39,7 @@ impl Analysis<'_> {
             "composition.tsv",
             &columns.split(' ').collect::<Vec<_>>(),
             |table| {
-                for (name, share) in self.counts.cell_types().iter().zip(&self.result.types) {
+                for (name, share) in self.counts.types().iter().zip(&self.result.types) {
                     let (test, subsampled) = (share.test, share.test.map(|test| test.subsampled));
                     let of_reference = (share.status == ShareStatus::Reference).then_some(0.0);
                     table.row(&[
@@ -66,7 +67,7 @@ impl Analysis<'_> {
             &["donor", "condition", "cell_type", "n_cells", "share"],
             |table| {
                 for sample in self.study.samples() {
-                    for (cell_type, name) in self.counts.cell_types().iter().enumerate() {
+                    for (cell_type, name) in self.counts.types().iter().enumerate() {
                         table.row(&[
                             &self.study.donors()[sample.donor],
                             &self.study.arm_name(sample.arm),
@@ -97,20 +98,21 @@ impl Analysis<'_> {
         run.fact(
             "test",
             match result.calibration {
-                Calibration::OwnPermutations => {
-                    format!("{test}, on {subsamples} of the donors and {permutations}")
-                }
                 Calibration::PooledPermutations => format!(
                     "{test}, on {subsamples} of the donors and {permutations}, pooled over types"
                 ),
                 Calibration::Parametric => "moderated t, parametric".into(),
+                _ => format!("{test}, on {subsamples} of the donors and {permutations}"),
             },
         );
         if result.calibration == Calibration::Parametric {
             run.warn("There are too few donors to permute, so the p-values are those of the moderated t and rest on its assumptions.");
         }
         for (status, reason) in [
-            (ShareStatus::NoCells, "no cells in the samples compared"),
+            (
+                ShareStatus::Untestable(Untestable::NoCells),
+                "no cells in the samples compared",
+            ),
             (ShareStatus::OneSample, "seen in one sample only"),
         ] {
             let types = (0..result.types.len()).filter(|&at| result.types[at].status == status);
@@ -181,7 +183,7 @@ impl Analysis<'_> {
                 .map(|(at, _)| self.name(*at))
                 .collect::<Vec<_>>(),
         );
-        run.show(self.overview(MOST_PRINTED));
+        run.show(self.overview(MAX_PRINTED));
     }
 
     /// A row for each of up to `most` types, the strongest evidence first.

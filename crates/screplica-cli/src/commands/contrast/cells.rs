@@ -17,13 +17,13 @@ use crate::study::{self, ARMS};
 use crate::text;
 
 /// More cells than this would only hide each other.
-const MOST_CELLS: usize = 10_000;
+const MAX_CELLS: usize = 10_000;
 /// The most axes that get plots.
-pub const MOST_AXES: usize = 6;
+pub const MAX_AXES: usize = 6;
 const GENES_PER_AXIS: usize = 4;
 const BARS_PER_AXIS: usize = 12;
 /// A donor's variance from fewer cells is not plotted.
-const FEWEST_CELLS: usize = 10;
+const MIN_CELLS: usize = 10;
 
 /// Evenly spaced cells, with the log values of each axis's heaviest genes.
 pub struct PlottedCells<'a> {
@@ -42,7 +42,7 @@ impl<'a> PlottedCells<'a> {
         study: Option<&'a Study>,
         depths: &[f64],
     ) -> Result<Self> {
-        let step = depths.len().div_ceil(MOST_CELLS);
+        let step = depths.len().div_ceil(MAX_CELLS);
         let subset = Subset::new(placed.dataset, |cell| {
             run.wants_report() && cell % step == 0
         });
@@ -52,7 +52,7 @@ impl<'a> PlottedCells<'a> {
             .model
             .total()
             .map_or(Normalization::None, Normalization::FixedTotal);
-        let axes = 0..placed.model.n_axes().min(MOST_AXES);
+        let axes = 0..placed.model.n_axes().min(MAX_AXES);
         let genes = axes.flat_map(|axis| heaviest(placed, axis));
         let values: HashMap<_, _> = genes
             .map(|(_, position)| (position, vec![0.0; cells.len()]))
@@ -84,7 +84,7 @@ impl<'a> PlottedCells<'a> {
     /// Adds a section for each axis.
     pub fn show_axes(&self, report: &mut Report) {
         let scores = self.placed.scores;
-        for axis in 0..scores.ncols().min(MOST_AXES) {
+        for axis in 0..scores.ncols().min(MAX_AXES) {
             report.section(&format!("Axis {}", axis_name(axis)));
             let by_arm = self.by_arm("Cells", scores, axis).size(Size::THIRD);
             let by_donor = self.study.map(|study| self.by_donor(study, axis));
@@ -158,7 +158,7 @@ impl<'a> PlottedCells<'a> {
         let mut chart =
             Chart::new("Donors", arms, Axis::linear("spread").including(0.0)).size(Size::THIRD);
         for (position, arm) in ARMS.into_iter().enumerate() {
-            let is_shown = |sample: &&Sample| sample.arm == arm && sample.n_cells >= FEWEST_CELLS;
+            let is_shown = |sample: &&Sample| sample.arm == arm && sample.n_cells >= MIN_CELLS;
             let donors = study
                 .samples()
                 .iter()

@@ -2,8 +2,8 @@
 
 use screplica::subsample::{AxisMethod, Contrast, ContrastiveAxes};
 
-use super::cells::{MOST_AXES, PlottedCells};
-use super::summary::{comparison, method_name};
+use super::cells::{MAX_AXES, PlottedCells};
+use super::summary::comparison;
 use super::tables::axis_name;
 use crate::plot::{Axis, Chart, Color, Series, Size};
 use crate::report::Report;
@@ -11,7 +11,7 @@ use crate::report::Report;
 pub fn fill(report: &mut Report, cells: &PlottedCells<'_>, result: &Contrast) {
     cells.show_axes(report);
     report.section("Each method, on held-out donors");
-    let n_checked = result.axes.subsampled().held_out.len().min(MOST_AXES);
+    let n_checked = result.axes.subsampled().held_out.len().min(MAX_AXES);
     if n_checked > 0 {
         report.figure(
             (0..n_checked).map(|axis| held_out(&result.axes, axis)),
@@ -20,14 +20,14 @@ pub fn fill(report: &mut Report, cells: &PlottedCells<'_>, result: &Contrast) {
              held out, and near 1 otherwise, so look at the lowest points.",
         );
     }
-    let by_arm = |method| {
+    let by_arm = |method: AxisMethod| {
         cells
-            .by_arm(method_name(method), result.scores_of(method).view(), 0)
+            .by_arm(method.in_words(), result.scores_of(method).view(), 0)
             .size(Size::QUARTER)
     };
     report
         .figure(AxisMethod::ALL.iter().copied().map(by_arm), "The cells on each method's leading axes, found in all donors.")
-        .add(comparison(&result.axes, MOST_AXES))
+        .add(comparison(&result.axes, MAX_AXES))
         .text(
             "Ratio is measured in the donors that the axis was found in, and so is too high. Stability is the \
              median cosine between the axis from a split and that from all donors.",
@@ -35,7 +35,7 @@ pub fn fill(report: &mut Report, cells: &PlottedCells<'_>, result: &Contrast) {
 }
 
 fn held_out(axes: &ContrastiveAxes, axis: usize) -> Chart {
-    let methods = Axis::categories(AxisMethod::ALL.iter().copied().map(method_name));
+    let methods = Axis::categories(AxisMethod::ALL.iter().copied().map(AxisMethod::in_words));
     let ratios = Axis::log("held-out variance ratio").including(1.0);
     let chart = Chart::new(axis_name(axis), ratios, methods)
         .size(Size::THIRD)

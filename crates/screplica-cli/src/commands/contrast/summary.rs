@@ -13,15 +13,6 @@ use crate::text::{self, Listing, number, plural};
 /// Below this, axes from different donors are hardly the same axis.
 const STABLE: f64 = 0.7;
 
-pub fn method_name(method: AxisMethod) -> &'static str {
-    match method {
-        AxisMethod::Subsampled => "Subsampled",
-        AxisMethod::VarianceRatio => "Plain ratio",
-        AxisMethod::ContrastivePca => "Contrastive PCA",
-        AxisMethod::Pca => "PCA",
-    }
-}
-
 /// An axis's heaviest genes, with their signs: `+ISG15, −CD79A`.
 pub fn top_genes(model: &ContrastModel, axis: usize, most: usize) -> String {
     let genes = model
@@ -72,7 +63,7 @@ pub fn describe_method(
                 "axis": axis_name(axis),
                 "ratio": ratio,
                 "held_out_median": held_out.map(HeldOut::median_ratio),
-                "held_out_min": held_out.map(HeldOut::least_ratio),
+                "held_out_min": held_out.map(HeldOut::min_ratio),
                 "stability": held_out.map(HeldOut::stability),
             }));
         }
@@ -115,7 +106,7 @@ pub fn state_findings(run: &mut Run, study: &Study, result: &Contrast) {
         "Its heaviest genes are {}.",
         top_genes(&result.model, 0, 6)
     ));
-    let plain = result.axes.of(AxisMethod::VarianceRatio);
+    let plain = result.axes.of_method(AxisMethod::VarianceRatio);
     let cosine = plain
         .directions
         .column(0)
@@ -163,7 +154,7 @@ pub fn comparison(axes: &ContrastiveAxes, n_axes: usize) -> Listing {
     for axis in 0..n_axes.min(axes.subsampled().ratios.len()) {
         for found in &axes.methods {
             let first = [
-                method_name(found.method).into(),
+                found.method.in_words().into(),
                 axis_name(axis),
                 text::number(found.ratios[axis]),
             ];
@@ -176,7 +167,7 @@ pub fn comparison(axes: &ContrastiveAxes, n_axes: usize) -> Listing {
 fn checks(held_out: Option<&HeldOut>) -> [String; 3] {
     [
         HeldOut::median_ratio,
-        HeldOut::least_ratio,
+        HeldOut::min_ratio,
         HeldOut::stability,
     ]
     .map(|of| number(held_out.map_or(f64::NAN, of)))

@@ -6,7 +6,7 @@ use crate::report::Report;
 use crate::text::{self, Listing, count, plural};
 
 /// Beyond this many groups, the others are in the overview's table only.
-const MOST_PLOTTED: usize = 40;
+const MAX_PLOTTED: usize = 40;
 const OPEN_GROUPS: usize = 3;
 const PLOTTED_GENES: usize = 12;
 const LISTED_GENES: usize = 15;
@@ -22,7 +22,7 @@ impl Analysis<'_> {
                 .for_each(|group| self.add_group(report.section("The genes"), group));
         }
         let n_tested = groups.len();
-        groups.truncate(MOST_PLOTTED);
+        groups.truncate(MAX_PLOTTED);
 
         report.section("Overview").add(self.overview(usize::MAX));
         if groups.len() > 1 && groups[0].calls().next().is_some() {
@@ -34,7 +34,7 @@ impl Analysis<'_> {
         report.section("Each group");
         if n_tested > groups.len() {
             report.text(format!(
-                "These are the {MOST_PLOTTED} groups with the most calls; de.tsv has all."
+                "These are the {MAX_PLOTTED} groups with the most calls; de.tsv has all."
             ));
         }
         for (rank, group) in groups.iter().enumerate() {

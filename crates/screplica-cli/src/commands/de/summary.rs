@@ -13,7 +13,7 @@ use crate::study::{self, ARMS};
 use crate::text::{self, Listing, count, plural};
 
 /// The most groups that the printed summary lists.
-const MOST_PRINTED: usize = 30;
+const MAX_PRINTED: usize = 30;
 
 impl Analysis<'_> {
     /// Notes the design and the test, what was left out, and what weakens the result.
@@ -62,7 +62,9 @@ impl Analysis<'_> {
         let mut genes = BTreeMap::new();
         for gene in &group.expression.genes {
             let reason = match gene.status {
-                GeneStatus::LowCounts => "too few counts (--min-mean-count)".into(),
+                GeneStatus::Untestable(Untestable::LowCounts) => {
+                    "too few counts (--min-mean-count)".into()
+                }
                 GeneStatus::Untestable(Untestable::Constant) => {
                     "the same count, usually 0, in every cell".into()
                 }
@@ -140,7 +142,7 @@ impl Analysis<'_> {
             ),
         });
         if self.groups.len() > 1 {
-            run.show(self.overview(MOST_PRINTED));
+            run.show(self.overview(MAX_PRINTED));
         }
     }
 

@@ -7,7 +7,7 @@ mod tables;
 
 use screplica::CellSource;
 use screplica::cluster::{Correlation, Distance, Linkage};
-use screplica::dropout::{DropoutOptions, Mechanism, dropout_experiment};
+use screplica::dropout::{DropoutOptions, Mechanism, run_experiment};
 
 use crate::args::{self, DepthArgs, NormalizeArgs, RunArgs};
 use crate::data::DataArgs;
@@ -101,7 +101,7 @@ pub fn run(args: Args, invocation: Invocation) -> Result<()> {
         keep_snapshots: run.wants_report(),
         seed: args.run.seed(),
     };
-    let experiment = dropout_experiment(&dataset, &groups, &options, run.progress())?;
+    let experiment = run_experiment(&dataset, &groups, &options, run.progress())?;
     let ids = experiment
         .sample
         .cells

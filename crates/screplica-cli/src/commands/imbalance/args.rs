@@ -176,8 +176,8 @@ impl PlanArgs {
             seed,
         };
         Ok(Plan::draw(
-            &input.batches,
             input.required_types(),
+            &input.batches,
             &options,
         )?)
     }

@@ -11,12 +11,12 @@ use crate::report::Report;
 use crate::run::Run;
 use crate::text::{self, Listing};
 
-const MOST_GROUPS: usize = 24;
-const MOST_DOT_COLUMNS: usize = 48;
+const MAX_GROUPS: usize = 24;
+const MAX_DOT_COLUMNS: usize = 48;
 const PLOTS_PER_GROUP: usize = 3;
 const PLOT_WIDTH: f64 = 320.0;
 /// The most cells of a group that are drawn as points.
-const MOST_POINTS: usize = 80;
+const MAX_POINTS: usize = 80;
 
 /// The groups and genes that are drawn, with their log values.
 #[derive(Default)]
@@ -38,10 +38,10 @@ impl Shown {
         let mut members = markers.groups().members();
         let mut groups = markers.tested_groups().to_vec();
         groups.sort_by_key(|&group| std::cmp::Reverse(members[group].len()));
-        groups.truncate(MOST_GROUPS);
+        groups.truncate(MAX_GROUPS);
         groups.sort_unstable();
 
-        let per_group = (MOST_DOT_COLUMNS / groups.len()).clamp(PLOTS_PER_GROUP, 10);
+        let per_group = (MAX_DOT_COLUMNS / groups.len()).clamp(PLOTS_PER_GROUP, 10);
         let mut genes = Vec::new();
         for (_, list) in results.groups().filter(|(group, _)| groups.contains(group)) {
             for gene in list.top.iter().take(per_group) {
@@ -80,9 +80,9 @@ impl Shown {
 pub(super) fn fill(report: &mut Report, results: &Results<'_>, shown: &Shown) {
     if !shown.genes.is_empty() {
         report.section("Top markers");
-        if results.lists.len() > MOST_GROUPS {
+        if results.lists.len() > MAX_GROUPS {
             report.text(format!(
-                "These are the {MOST_GROUPS} largest groups; markers.tsv has all."
+                "These are the {MAX_GROUPS} largest groups; markers.tsv has all."
             ));
         }
         let genes = shown.genes.iter().map(|&gene| &results.genes[gene]);
@@ -154,7 +154,7 @@ fn describe_group(
                 Color::MUTED
             };
             let (values, position) = (shown.values(index, row), index as f64);
-            let some = values.clone().step_by(cells.len().div_ceil(MOST_POINTS));
+            let some = values.clone().step_by(cells.len().div_ceil(MAX_POINTS));
             let spread = some
                 .zip(0..)
                 .map(|(x, i)| (x, position + f64::from(i * 7 % 17 - 8) / 24.0));
@@ -198,7 +198,7 @@ fn describe_group(
 }
 
 fn describe_agreement(report: &mut Report, results: &Results<'_>) {
-    const MOST_ROWS: usize = 40;
+    const MAX_ROWS: usize = 40;
     let mut between_groups = Listing::new([
         "Group",
         "Most like",
@@ -215,7 +215,7 @@ fn describe_agreement(report: &mut Report, results: &Results<'_>) {
         "Rank-biased overlap",
         "Spearman",
     ]);
-    let first_groups = &results.markers.tested_groups()[..results.lists.len().min(MOST_ROWS)];
+    let first_groups = &results.markers.tested_groups()[..results.lists.len().min(MAX_ROWS)];
     for compared in results
         .agreements
         .iter()

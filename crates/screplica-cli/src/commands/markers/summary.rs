@@ -10,7 +10,7 @@ use crate::output::Exclusion;
 use crate::run::Run;
 use crate::text::{self, Listing};
 
-const MOST_LISTED: usize = 30;
+const MAX_LISTED: usize = 30;
 /// Two lists that share more of their genes than this hardly tell their groups apart.
 const SIMILAR_JACCARD: f64 = 0.5;
 
@@ -32,7 +32,7 @@ impl Calls {
             calls.tested += usize::from(marker.significance.is_ok());
             if marker.caution == Some(Caution::FewDetected) {
                 calls.doubted += usize::from(marker.significance.is_ok_and(|x| x.log_q.p() <= fdr));
-            } else if marker.is_called(fdr) {
+            } else if marker.is_discovery(fdr) {
                 *(if marker.is_higher() {
                     &mut calls.higher
                 } else {
@@ -100,7 +100,7 @@ pub(super) fn describe(run: &mut Run, results: &Results<'_>, all_groups: &Labels
 fn listing(results: &Results<'_>, calls: &[Calls]) -> Listing {
     let sizes = results.markers.groups().counts();
     let mut listing = Listing::new(["group", "cells", "higher", "lower", "top markers"]);
-    for ((group, list), calls) in results.groups().zip(calls).take(MOST_LISTED) {
+    for ((group, list), calls) in results.groups().zip(calls).take(MAX_LISTED) {
         let top: Vec<_> = list
             .top
             .iter()
@@ -110,10 +110,10 @@ fn listing(results: &Results<'_>, calls: &[Calls]) -> Listing {
         let [cells, higher, lower] = [sizes[group], calls.higher, calls.lower].map(text::count);
         listing.row([results.name(group), &cells, &higher, &lower, &top.join(" ")]);
     }
-    if calls.len() > MOST_LISTED {
+    if calls.len() > MAX_LISTED {
         listing.row([format!(
             "and {} more",
-            text::count(calls.len() - MOST_LISTED)
+            text::count(calls.len() - MAX_LISTED)
         )]);
     }
     listing
@@ -190,13 +190,13 @@ fn warn(run: &mut Run, results: &Results<'_>, calls: &[Calls]) {
         .copied()
         .chain(markers.reference());
     let small: Vec<_> = compared
-        .filter(|&group| sizes[group] < options.trusted_cells)
+        .filter(|&group| sizes[group] < options.min_trusted_cells)
         .map(|group| results.name(group))
         .collect();
     if !small.is_empty() {
         run.warn(format!(
             "Fewer than {} cells are too few to trust: {}.{}",
-            options.trusted_cells,
+            options.min_trusted_cells,
             text::list(small, 6),
             match options.versus {
                 Versus::Any | Versus::Most | Versus::All =>
@@ -262,17 +262,17 @@ fn exclude(run: &mut Run, results: &Results<'_>, all_groups: &Labels) {
     let left_out = results.markers.left_out();
     run.exclude(Exclusion::counted(
         "cell",
-        left_out.unlabelled,
+        left_out.n_unlabelled,
         format!("no label in {}", results.args.group),
     ));
     run.exclude(Exclusion::counted(
         "cell",
-        left_out.incomplete,
+        left_out.n_incomplete,
         "no batch, donor or covariate",
     ));
     run.exclude(Exclusion::counted(
         "cell",
-        left_out.not_drawn,
+        left_out.n_not_drawn,
         "not drawn in subsampling",
     ));
     let sizes = results.markers.groups().counts();

@@ -19,7 +19,7 @@ const COLUMNS: [&str; 5] = [
     "balanced_reference",
     "chance",
 ];
-const MOST_DRAWN: usize = 60;
+const MAX_DRAWN: usize = 60;
 
 pub struct Scored<'a> {
     truth: &'a Labels,
@@ -207,7 +207,7 @@ impl<'a> Scored<'a> {
         let point = |found: &Match<usize, usize>| (found.score.n_cells as f64, found.score.f1);
         let mut worst_first: Vec<_> = self.matches.iter().collect();
         worst_first.sort_by(|a, b| a.score.f1.total_cmp(&b.score.f1));
-        worst_first.truncate(MOST_DRAWN);
+        worst_first.truncate(MAX_DRAWN);
         let f1 = Chart::new(
             "Each type against its best cluster",
             Axis::log("cells"),
@@ -223,9 +223,9 @@ impl<'a> Scored<'a> {
                 .map(|found| (point(found), self.name(found))),
         );
         let mut caption = "Two dark squares in a column are types that were merged; several in a row, a type that was split.".to_owned();
-        if self.matches.len().max(self.table.clusters().len()) > MOST_DRAWN {
+        if self.matches.len().max(self.table.clusters().len()) > MAX_DRAWN {
             caption += &format!(
-                " At most {MOST_DRAWN} types, the worst found, and as many clusters are drawn; overlap.tsv has all."
+                " At most {MAX_DRAWN} types, the worst found, and as many clusters are drawn; overlap.tsv has all."
             );
         }
         report
@@ -252,7 +252,7 @@ impl<'a> Scored<'a> {
         };
         let mut columns: Vec<_> = self.table.clusters().iter().filter_map(peak).collect();
         columns.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.2.cmp(&b.2)));
-        columns.truncate(MOST_DRAWN);
+        columns.truncate(MAX_DRAWN);
         columns.sort_by_key(|&(_, row, _)| row);
         Grid::new(
             "Where each type's cells went",

@@ -128,9 +128,9 @@ impl<'a> Scored<'a> {
     }
 
     pub fn fill(&self, report: &mut Report) {
-        const MOST_LISTED: usize = 500;
+        const MAX_LISTED: usize = 500;
         let mut types = Listing::new(self.type_columns());
-        for (name, n_cells, scores) in self.types().into_iter().take(MOST_LISTED) {
+        for (name, n_cells, scores) in self.types().into_iter().take(MAX_LISTED) {
             types.row(
                 [name.to_owned(), text::count(n_cells)]
                     .into_iter()

@@ -8,10 +8,10 @@ use super::{CrossTable, Inspection, Role};
 const CONTROLS: &str = "control controls ctrl ctl healthy normal hc wt wildtype untreated \
                         unstim unstimulated vehicle mock baseline before pre no false 0";
 
-const FEWEST_DONORS: usize = 2;
+const MIN_DONORS: usize = 2;
 
 /// Numbers with more levels than this are a measurement, to be compared by ranges.
-const MOST_NUMBERED_LEVELS: usize = 4;
+const MAX_NUMBERED_LEVELS: usize = 4;
 
 /// The arguments of `screplica de` that describe a design.
 pub(super) struct Comparison<'a> {
@@ -32,7 +32,7 @@ pub(super) fn propose(inspection: &Inspection) -> Result<Comparison<'_>, String>
     else {
         return Err(no_condition(inspection, donor));
     };
-    let is_measured = table.levels.len() > MOST_NUMBERED_LEVELS
+    let is_measured = table.levels.len() > MAX_NUMBERED_LEVELS
         && matches!(
             inspection.cells.column(&condition.column),
             Ok(Column::Integers(_) | Column::Numbers(_))
@@ -44,7 +44,7 @@ pub(super) fn propose(inspection: &Inspection) -> Result<Comparison<'_>, String>
     };
     let (case, control) = arms.ok_or_else(|| {
         format!(
-            "no two conditions in `{}` have {FEWEST_DONORS} or more donors of `{}` each",
+            "no two conditions in `{}` have {MIN_DONORS} or more donors of `{}` each",
             condition.column, donor.column
         )
     })?;
@@ -64,7 +64,7 @@ pub(super) fn propose(inspection: &Inspection) -> Result<Comparison<'_>, String>
 fn two_levels(table: &CrossTable) -> Option<(String, String)> {
     let n_donors = table.cells.iter().map(|donors| donors.len());
     let mut levels: Vec<_> = table.levels.iter().zip(n_donors).collect();
-    levels.retain(|&(_, n_donors)| n_donors >= FEWEST_DONORS);
+    levels.retain(|&(_, n_donors)| n_donors >= MIN_DONORS);
     levels.sort_by_key(|&(level, n_donors)| {
         let is_control = CONTROLS.split_whitespace().any(|word| word == plain(level));
         (!is_control, std::cmp::Reverse(n_donors))
@@ -81,11 +81,11 @@ fn halves(table: &CrossTable) -> Option<(String, String)> {
     let middle = *sorted.get(sorted.len() / 2)?;
     let n_below = sorted.partition_point(|&level| level < middle);
     let threshold = &table.levels[middle];
-    (n_below >= FEWEST_DONORS).then(|| (format!(">={threshold}"), format!("<{threshold}")))
+    (n_below >= MIN_DONORS).then(|| (format!(">={threshold}"), format!("<{threshold}")))
 }
 
 fn no_condition(inspection: &Inspection, donor: &Role) -> String {
-    const MOST_LISTED: usize = 8;
+    const MAX_LISTED: usize = 8;
     let groups_donors = |(_, column): &(&str, &Column)| {
         let table = CrossTable::from_labels(&donor.labels, &column.to_labels());
         table.n_shared_donors() == 0 && two_levels(&table).is_some()
@@ -94,7 +94,7 @@ fn no_condition(inspection: &Inspection, donor: &Role) -> String {
         .cells
         .columns()
         .filter(groups_donors)
-        .take(MOST_LISTED);
+        .take(MAX_LISTED);
     let columns: Vec<_> = columns.map(|(name, _)| name).collect();
     let advice = match columns[..] {
         [] => "or add one with --obs".to_owned(),

@@ -15,7 +15,7 @@ const CELL_TYPES: &str = "celltype celltypes celllabel annotation annotations se
 const DEPTHS: &str = "totalcountsallgenes totalcounts ncountrna ncounts numi depth librarysize";
 
 /// A matrix with fewer genes may be a panel.
-const FEWEST_GENES_OF_A_TRANSCRIPTOME: usize = 5000;
+const MIN_GENES_OF_A_TRANSCRIPTOME: usize = 5000;
 
 /// A column with a part to play in the design.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub(super) fn plain(name: &str) -> String {
 
 /// The column of depths, if it shows that the matrix holds the lesser part of the cells' counts.
 pub(super) fn panel_depth(dataset: &Dataset) -> Result<Option<String>> {
-    if dataset.n_genes() >= FEWEST_GENES_OF_A_TRANSCRIPTOME {
+    if dataset.n_genes() >= MIN_GENES_OF_A_TRANSCRIPTOME {
         return Ok(None);
     }
     let Some(column) = guess(dataset.cells().columns(), DEPTHS) else {

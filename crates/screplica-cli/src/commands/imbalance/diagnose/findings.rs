@@ -104,7 +104,7 @@ impl Results<'_> {
                 percent(one.min_share),
                 percent(one.max_share)
             )),
-            Risk::Unclear | Risk::Even => None,
+            risk => risk.is_high().then(|| format!("{name} ({risk})")),
         };
         let at_risk: Vec<String> = self.by_risk().into_iter().filter_map(describe).collect();
         match at_risk.len() {

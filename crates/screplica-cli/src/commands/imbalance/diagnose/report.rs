@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::text::{self, Listing, percent};
 
 /// A heatmap with more rows or columns cannot be read, and is left to the tables.
-const MOST_LEVELS: usize = 80;
+const MAX_LEVELS: usize = 80;
 
 impl Results<'_> {
     pub(super) fn fill(&self, report: &mut Report) {
@@ -217,7 +217,7 @@ impl Results<'_> {
 
 /// The cells with each pair of labels, as shares that sum to 1 along `axis`.
 fn shares(title: &str, rows: &Labels, columns: &Labels, name: &str, axis: usize) -> Option<Grid> {
-    if rows.n_levels().max(columns.n_levels()) > MOST_LEVELS {
+    if rows.n_levels().max(columns.n_levels()) > MAX_LEVELS {
         return None;
     }
     let mut counts = ndarray::Array2::<f64>::zeros((rows.n_levels(), columns.n_levels()));

@@ -79,7 +79,7 @@ impl Results<'_> {
                 "A type's loss did not detectably depend on {property} (p = {p})."
             ));
         }
-        let (types_p, n_types) = (relation.log_p_types?, relation.n_types);
+        let (types_p, n_types) = (relation.types_log_p?, relation.n_types);
         let verdict = match types_p.p() < self.fdr {
             true => "The trend holds with each type counted once".to_owned(),
             false => {

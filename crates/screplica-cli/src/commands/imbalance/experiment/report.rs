@@ -1,6 +1,7 @@
 //! The report of an experiment.
 
 use screplica::imbalance::{Arm, Measure, Predictor, Scope};
+use screplica::stats::mean;
 
 use super::super::score;
 use super::Results;
@@ -54,12 +55,6 @@ fn arm_series(arm: Arm) -> Series {
         arm,
         [Color::CONTROL, Color::nth(4), Color::CASE][arm as usize],
     )
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    ndarray::Array1::from_iter(values)
-        .mean()
-        .unwrap_or(f64::NAN)
 }
 
 impl Results<'_> {
@@ -240,7 +235,7 @@ impl Results<'_> {
                 let method = row
                     .method
                     .map_or("mean of all", |method| &self.experiment.methods[method]);
-                let types_p = row.log_p_types.map_or("NA".into(), text::p_value);
+                let types_p = row.types_log_p.map_or("NA".into(), text::p_value);
                 listing.row([
                     predictor.to_string().as_str(),
                     method,
@@ -255,11 +250,11 @@ impl Results<'_> {
     }
 
     fn fill_merges(&self, report: &mut Report) {
-        const MOST_ROWS: usize = 40;
+        const MAX_ROWS: usize = 40;
         let (experiment, mut merges) = (self.experiment, self.induced_merges());
         report.section("Which types merged into which");
         report.text("A type has merged where its cells lie in clusters that another type leads. Listed are the pairs to which a perturbation added at least 15% of the type, consistently over its runs; merges.tsv has them all.");
-        merges.truncate(MOST_ROWS);
+        merges.truncate(MAX_ROWS);
         merges.sort_by_key(|merge| merge.method);
         let mut listing = Listing::new([
             "Method",
@@ -316,7 +311,7 @@ impl Results<'_> {
             .filter(|row| (row.measure, row.scope) == (Measure::KnnF1, Scope::PerturbedType))
         {
             let [numerator, denominator, f] =
-                [row.term.numerator, row.term.denominator, row.term.f].map(text::number);
+                [row.term.numerator, row.term.denominator, row.term.statistic].map(text::number);
             listing.row([
                 row.term.term,
                 &numerator,

@@ -119,7 +119,7 @@ impl Results<'_> {
         ];
         run.table("tests.tsv", &columns, |table| {
             for row in &analysis.tests {
-                let (z, log_p) = row.test.map(|test| (test.z, test.log_p)).unzip();
+                let (z, log_p) = row.test.map(|test| (test.statistic, test.log_p)).unzip();
                 let arm = row.arm.map_or("both".into(), |arm| arm.to_string());
                 table.row(&[
                     &row.measure.to_string(),
@@ -155,7 +155,7 @@ impl Results<'_> {
                     &term.term,
                     &term.numerator,
                     &term.denominator,
-                    &term.f,
+                    &term.statistic,
                     &term.log_p,
                     &row.log_q,
                 ]);
@@ -182,11 +182,11 @@ impl Results<'_> {
                     &row.predictor.to_string(),
                     &row.n_replicates,
                     &row.slope,
-                    &row.f,
+                    &row.statistic,
                     &row.log_p,
                     &row.n_types,
                     &row.spearman,
-                    &row.log_p_types,
+                    &row.types_log_p,
                 ]);
             }
         })
