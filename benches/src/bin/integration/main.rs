@@ -5,6 +5,7 @@
 mod finding;
 mod peers;
 mod sample;
+mod shift;
 
 use clap::Parser;
 
@@ -27,6 +28,8 @@ enum What {
     Harmony,
     /// The same on 100,000 simulated cells, timed
     Speed,
+    /// Harmony's mixing by the size of a simulated batch effect, with harmonypy's
+    Shift,
     /// Mutual nearest neighbours against mnnpy
     Mnn,
     /// Diffusion pseudotime against scanpy
@@ -45,6 +48,7 @@ fn main() -> Result<()> {
     match what {
         What::Harmony => peers::harmony(&python, seeds),
         What::Speed => peers::speed(&python),
+        What::Shift => shift::run(&python, seeds),
         What::Mnn => peers::mnn(&python, seeds),
         What::Pseudotime => peers::pseudotime(&python, seeds),
         What::Finding => finding::run(seeds),
