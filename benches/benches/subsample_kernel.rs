@@ -58,12 +58,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             // This is the whole analysis from summaries: the models and the calibration are included.
             group.bench_function(BenchmarkId::new(name, n_donors), |bencher| {
                 bencher.iter(|| {
-                    differential_expression_from_summaries(
-                        summaries.clone(),
-                        &study,
-                        &options,
-                        &Silent,
-                    )
+                    differential_expression_from_summaries(&summaries, &study, &options, &Silent)
                 });
             });
         }

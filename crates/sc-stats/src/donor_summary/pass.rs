@@ -17,10 +17,18 @@ pub struct DonorSummaryOptions<'a> {
     pub normalization: Option<Normalization>,
 }
 
+impl DonorSummaryOptions<'_> {
+    /// The memory of one sample's summary: 8 bytes a gene, or 24 with log values.
+    pub fn n_bytes(&self, n_genes: usize) -> usize {
+        n_genes * if self.normalization.is_some() { 24 } else { 8 }
+    }
+}
+
 /// Sums the counts of each level of `samples`. Cells without a label are left out.
 ///
 /// It takes one pass over a matrix stored by cell, and one more to find depths if the matrix is
-/// stored by gene or log values are scaled to the median or mean depth. Memory is 8 bytes a sample and gene, or 24 with logs.
+/// stored by gene or log values are scaled to the median or mean depth.
+/// Memory is [that of the summaries](DonorSummaryOptions::n_bytes).
 ///
 /// ```
 /// use sc_core::{Counts, Labels, Silent};

@@ -142,6 +142,7 @@ impl<'a> Auditor<'a> {
             source: self.cells,
             study: self.study,
             summaries: &self.summaries,
+            n_genes: self.n_genes(),
             options: &self.options,
         }
     }
@@ -151,7 +152,7 @@ impl<'a> Auditor<'a> {
     }
 
     pub(super) fn n_genes(&self) -> usize {
-        self.analysis().n_genes()
+        self.summaries.first().map_or(0, DonorSummary::n_genes)
     }
 
     pub(super) fn check_methods(&self, methods: &[&dyn Method]) -> Result<()> {

@@ -131,7 +131,7 @@ impl<'a> Trial<'a> {
                 .iter()
                 .map(|call| call.map(|call| call.log_p))
                 .collect();
-            let mut findings = vec![None; self.analysis.n_genes()];
+            let mut findings = vec![None; self.analysis.n_genes];
             for ((&gene, call), log_q) in self
                 .genes()
                 .iter()

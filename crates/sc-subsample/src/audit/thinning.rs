@@ -1,7 +1,7 @@
 //! A study with planted effects, in bounded memory: one group's sums, or the cells of a few groups at a time.
 
-use sc_core::{CellSource, Generator, Labels, Seed, Silent, Thinned, thin};
-use sc_stats::{DonorSummary, DonorSummaryOptions, DonorSummaryParts, summarize_donors};
+use sc_core::{CellSource, Generator, Seed, Silent, Thinned, thin};
+use sc_stats::{DonorSummary, DonorSummaryOptions, DonorSummaryParts};
 
 use super::spike::Spiked;
 use super::{Auditor, in_turns};
@@ -27,7 +27,7 @@ impl Auditor<'_> {
                 thin_summary(summary, kept, self.options.depths.is_some(), &mut generator),
             )
         });
-        let summaries = self.in_place(thinned);
+        let summaries = self.study.in_place(thinned);
         run(
             Analysis {
                 summaries: &summaries,
@@ -70,8 +70,7 @@ impl Auditor<'_> {
                 .iter()
                 .flat_map(|spiked| spiked.cohort.samples())
                 .collect();
-            let summaries = summarize_donors(&source, &self.cells_of(&samples)?, &wanted, &Silent)?;
-            let summaries = self.in_place(samples.into_iter().zip(summaries));
+            let summaries = self.study.summarize(&source, &samples, &wanted, &Silent)?;
             let thinned = Analysis {
                 source: Some(&source),
                 summaries: &summaries,
@@ -101,36 +100,6 @@ impl Auditor<'_> {
             kept.map_or(1.0, |kept| kept[gene].into())
         };
         Ok(Thinned::new(cells, keep, seed)?)
-    }
-
-    /// Labels each cell with its sample's position in `samples`.
-    fn cells_of(&self, samples: &[&Sample]) -> Result<Labels> {
-        let mut positions = vec![None; self.study.samples().len()];
-        for (position, sample) in samples.iter().enumerate() {
-            positions[sample.index] = Some(position);
-        }
-        let levels = (0..samples.len())
-            .map(|position| position.to_string())
-            .collect();
-        Ok(Labels::from_codes(
-            levels,
-            self.study
-                .cell_samples()
-                .codes()
-                .map(|sample| positions[sample?]),
-        )?)
-    }
-
-    /// A summary for each of the study's samples: these, and empty ones for the others.
-    fn in_place<'s>(
-        &self,
-        summaries: impl Iterator<Item = (&'s Sample, DonorSummary)>,
-    ) -> Vec<DonorSummary> {
-        let mut all = vec![DonorSummary::default(); self.study.samples().len()];
-        // An analysis reads the number of genes from the first.
-        all[0].clone_from(&self.analysis().summaries[0]);
-        summaries.for_each(|(sample, summary)| all[sample.index] = summary);
-        all
     }
 }
 
@@ -167,7 +136,8 @@ fn thin_summary(
 #[cfg(test)]
 mod tests {
     use ndarray::Array2;
-    use sc_core::Counts;
+    use sc_core::{Counts, Labels};
+    use sc_stats::summarize_donors;
 
     use super::*;
 

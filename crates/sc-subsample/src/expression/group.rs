@@ -28,7 +28,9 @@ pub(crate) struct Analysis<'a> {
     /// Only a user's test of cells needs them.
     pub(crate) source: Option<&'a dyn CellSource>,
     pub(crate) study: &'a Study,
+    /// One for each of the study's samples. Those that will not be tested may be empty.
     pub(crate) summaries: &'a [DonorSummary],
+    pub(crate) n_genes: usize,
     pub(crate) options: &'a ExpressionOptions<'a>,
 }
 
@@ -56,6 +58,7 @@ impl Analysis<'_> {
             broad_effect: false,
             n_subsamples: 0,
             n_permutations: 0,
+            leading_counts: Default::default(),
         };
         match cohort {
             Ok(cohort) => self.test_cohort(&cohort, seed, &mut group, progress)?,
@@ -65,15 +68,11 @@ impl Analysis<'_> {
                     log2_fold_change: None,
                     test: None,
                 };
-                group.genes = vec![untested; self.n_genes()];
+                group.genes = vec![untested; self.n_genes];
                 progress.advance(group.genes.len());
             }
         }
         Ok(group)
-    }
-
-    pub(crate) fn n_genes(&self) -> usize {
-        self.summaries.first().map_or(0, DonorSummary::n_genes)
     }
 
     /// Whether a sample has enough cells, and any counts.

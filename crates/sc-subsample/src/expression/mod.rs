@@ -10,9 +10,11 @@ mod result;
 mod screen;
 mod welch;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use sc_core::{CellSource, Progress};
-use sc_stats::{DonorSummary, summarize_donors};
+use sc_stats::DonorSummary;
 
 pub(crate) use group::Analysis;
 pub use options::{ExpressionOptions, ExpressionTest};
@@ -23,9 +25,10 @@ use crate::{Error, Result, Study};
 
 /// Finds, in each group of a study, the genes whose change between the arms will replicate in other donors.
 ///
-/// It sums the cells by donor in one pass. Then, for each group, it models the sums, runs the inner
+/// It sums the cells by donor, in one pass if the sums [fit](ExpressionOptions::memory_limit).
+/// Then, for each group, it models the sums, runs the inner
 /// test through the [subsampling framework](crate::framework), and adjusts the p-values. The time
-/// beyond that pass is O(genes × permutations × subsamples × donors).
+/// beyond summing is O(genes × permutations × subsamples × donors).
 ///
 /// ```
 /// use sc_core::Silent;
@@ -51,14 +54,21 @@ pub fn differential_expression(
 ) -> Result<DifferentialExpression> {
     options.check()?;
     study.require_design(options.min_cells)?;
-    let summaries = summarize_donors(
-        source,
-        study.cell_samples(),
-        &options.summary_options(),
-        progress,
-    )?;
-
-    analyse(Some(source), summaries, study, options, progress)
+    let (wanted, n_genes) = (options.summary_options(), source.n_genes());
+    let max_samples = options.memory_limit.0 / wanted.n_bytes(n_genes).max(1) as u64;
+    let mut groups = Vec::new();
+    for pass in study.passes(max_samples.try_into().unwrap_or(usize::MAX)) {
+        let samples: Vec<_> = (pass.clone().flat_map(|group| study.samples_of(group))).collect();
+        let analysis = Analysis {
+            source: Some(source),
+            study,
+            summaries: &study.summarize(source, &samples, &wanted, progress)?,
+            n_genes,
+            options,
+        };
+        groups.extend(test_groups(analysis, pass, progress)?);
+    }
+    gather(groups, study, options)
 }
 
 /// [`differential_expression`] from one summary for each of the study's samples, with the same result.
@@ -68,48 +78,53 @@ pub fn differential_expression(
 /// # Errors
 /// As there, or if the summaries do not fit the study or lack what the inner test needs.
 pub fn differential_expression_from_summaries(
-    summaries: Vec<DonorSummary>,
+    summaries: &[DonorSummary],
     study: &Study,
     options: &ExpressionOptions<'_>,
     progress: &dyn Progress,
 ) -> Result<DifferentialExpression> {
     options.check()?;
-    study.check_summaries(&summaries)?;
+    study.check_summaries(summaries)?;
     let lacks_logs = |summary: &DonorSummary| summary.log_moments(0).is_none();
     if options.summary_options().normalization.is_some() && summaries.iter().any(lacks_logs) {
         return Err(Error::NeedsCells(
             "without sums of log values, Welch's test",
         ));
     }
-    analyse(None, summaries, study, options, progress)
-}
-
-fn analyse(
-    source: Option<&dyn CellSource>,
-    summaries: Vec<DonorSummary>,
-    study: &Study,
-    options: &ExpressionOptions<'_>,
-    progress: &dyn Progress,
-) -> Result<DifferentialExpression> {
     let analysis = Analysis {
-        source,
+        source: None,
         study,
-        summaries: &summaries,
+        summaries,
+        n_genes: summaries.first().map_or(0, DonorSummary::n_genes),
         options,
     };
-    progress.begin("Testing genes", study.groups().len() * analysis.n_genes());
-    let test = |(group, name): (usize, &String)| {
-        analysis.test(study.samples_of(group), options.seed.named(name), progress)
+    let groups = test_groups(analysis, 0..study.groups().len(), progress)?;
+    gather(groups, study, options)
+}
+
+fn test_groups(
+    analysis: Analysis<'_>,
+    groups: Range<usize>,
+    progress: &dyn Progress,
+) -> Result<Vec<GroupExpression>> {
+    let Analysis { study, options, .. } = analysis;
+    progress.begin("Testing genes", groups.len() * analysis.n_genes);
+    let test = |group: usize| {
+        let seed = options.seed.named(&study.groups()[group]);
+        let mut found = analysis.test(study.samples_of(group), seed, progress)?;
+        found.keep_leading_counts(analysis.summaries);
+        Ok(found)
     };
-    let groups: Vec<GroupExpression> = study
-        .groups()
-        .par_iter()
-        .enumerate()
-        .map(test)
-        .collect::<Result<_>>()?;
-    study.require_cohort(
-        groups.iter().map(|group| group.cohort.clone()),
-        options.min_cells,
-    )?;
-    Ok(DifferentialExpression { groups, summaries })
+    groups.into_par_iter().map(test).collect()
+}
+
+/// The result, unless no group could be tested.
+fn gather(
+    groups: Vec<GroupExpression>,
+    study: &Study,
+    options: &ExpressionOptions<'_>,
+) -> Result<DifferentialExpression> {
+    let cohorts = groups.iter().map(|group| group.cohort.clone());
+    study.require_cohort(cohorts, options.min_cells)?;
+    Ok(DifferentialExpression { groups })
 }

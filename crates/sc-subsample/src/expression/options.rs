@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sc_core::{Seed, check_option};
+use sc_core::{MemoryLimit, Seed, check_option};
 use sc_stats::{BlockTest, DonorSummaryOptions, Normalization};
 
 use crate::Result;
@@ -58,6 +58,9 @@ pub struct ExpressionOptions<'a> {
     pub quantile_floor: Option<f64>,
     /// Whether the moderated test damps hidden factors: by default, it does.
     pub hidden_factors: bool,
+    /// The most that the donors' sums may take: by default, 200 MB. Beyond it, the cells are read once
+    /// for each few groups, with the same result. It does not bind one group alone, given summaries, or an audit.
+    pub memory_limit: MemoryLimit,
     /// The seed of the subsamples and permutations.
     pub seed: Seed,
 }
@@ -75,6 +78,7 @@ impl Default for ExpressionOptions<'_> {
             fraction: None,
             quantile_floor: None,
             hidden_factors: true,
+            memory_limit: MemoryLimit(200_000_000),
             seed: Seed::default(),
         }
     }

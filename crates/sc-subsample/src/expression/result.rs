@@ -1,5 +1,6 @@
 //! What an analysis of expression finds.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use sc_core::LogP;
@@ -14,26 +15,6 @@ use crate::{Cohort, HiddenFactor, Sample, Unfit};
 pub struct DifferentialExpression {
     /// One for each of the study's [groups](crate::Study::groups), tested or not.
     pub groups: Vec<GroupExpression>,
-    /// One for each of the study's [samples](crate::Study::samples).
-    pub summaries: Vec<DonorSummary>,
-}
-
-impl DifferentialExpression {
-    /// A gene's counts per 10,000 in each sample that a group's test used.
-    pub fn expression(&self, group: usize, gene: usize) -> impl Iterator<Item = (&Sample, f64)> {
-        let group = &self.groups[group];
-        let samples = group
-            .cohort
-            .iter()
-            .flat_map(Cohort::samples)
-            .zip(&group.library_sizes);
-        samples.map(move |(sample, size)| {
-            (
-                sample,
-                1e4 * self.summaries[sample.index].count(gene) as f64 / size,
-            )
-        })
-    }
 }
 
 /// The findings in one group of cells.
@@ -57,9 +38,49 @@ pub struct GroupExpression {
     pub n_subsamples: usize,
     /// The number of permutations that were drawn.
     pub n_permutations: usize,
+    /// For a few genes, the count in each of the cohort's samples.
+    pub(super) leading_counts: BTreeMap<usize, Vec<u64>>,
 }
 
 impl GroupExpression {
+    /// The number of leading genes whose [`expression`](Self::expression) is kept.
+    pub const N_LEADING: usize = 50;
+
+    /// A leading gene's counts per 10,000 in each of the cohort's samples.
+    ///
+    /// A gene leads if it is among the [`N_LEADING`](Self::N_LEADING) strongest of those that changed at
+    /// least as much. For other genes, use [`summarize_donors`](sc_stats::summarize_donors).
+    pub fn expression(&self, gene: usize) -> Option<Vec<(&Sample, f64)>> {
+        let counts = self.leading_counts.get(&gene)?.iter();
+        let shares =
+            (counts.zip(&self.library_sizes)).map(|(&count, size)| 1e4 * count as f64 / size);
+        Some(
+            self.cohort
+                .as_ref()
+                .ok()?
+                .samples()
+                .iter()
+                .zip(shares)
+                .collect(),
+        )
+    }
+
+    /// Keeps the counts of the leading genes, from the summaries of the whole study.
+    pub(super) fn keep_leading_counts(&mut self, summaries: &[DonorSummary]) {
+        let Ok(cohort) = &self.cohort else { return };
+        let mut largest = Vec::new();
+        for gene in self.ranking() {
+            let size = self.genes[gene].log2_fold_change.map_or(0.0, f64::abs);
+            let n_larger = largest.partition_point(|&other| other >= size);
+            if n_larger < Self::N_LEADING {
+                largest.insert(n_larger, size);
+                let samples = cohort.samples().iter();
+                let counts = samples.map(|sample| summaries[sample.index].count(gene));
+                self.leading_counts.insert(gene, counts.collect());
+            }
+        }
+    }
+
     /// The genes whose q-value is at most `fdr`, strongest first.
     pub fn discoveries(&self, fdr: f64) -> Vec<usize> {
         let mut ranked = self.ranking();

@@ -5,6 +5,7 @@ mod condition;
 mod covariates;
 pub(crate) mod order;
 mod requirements;
+mod sums;
 mod table;
 
 use std::collections::BTreeMap;

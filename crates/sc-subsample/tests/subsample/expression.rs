@@ -1,7 +1,9 @@
 //! Error rates and power where the truth is known, and agreement between the ways to one result.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use ndarray::Axis;
-use sc_core::{Counts, Labels, Seed, Silent};
+use sc_core::{Counts, Labels, MemoryLimit, Progress, Seed, Silent};
 use sc_sim::SimulatedStudyOptions;
 use sc_stats::{
     Adjustment, DonorSummaryOptions, Lifted, Student, TwoGroupTest, Unit, Verdict, Welch, adjust,
@@ -9,7 +11,8 @@ use sc_stats::{
 };
 use sc_subsample::framework::{Plan, PlanOptions};
 use sc_subsample::{
-    Error, ExpressionOptions, ExpressionTest, Study, differential_expression_from_summaries,
+    Error, ExpressionOptions, ExpressionTest, GroupExpression, Study, differential_expression,
+    differential_expression_from_summaries,
 };
 
 use crate::support::{Data, assert_close, design, small};
@@ -277,9 +280,8 @@ fn summaries_of_parts_give_the_result_of_the_whole() {
     let summaries = study
         .sum_strata(summarize_donors(&Counts::new(&data.counts), &parts, &logs, &Silent).unwrap())
         .unwrap();
-    let from_parts = |test| {
-        differential_expression_from_summaries(summaries.clone(), &study, &with(test), &Silent)
-    };
+    let from_parts =
+        |test| differential_expression_from_summaries(&summaries, &study, &with(test), &Silent);
 
     for test in [ExpressionTest::Moderated, ExpressionTest::Welch] {
         assert!(
@@ -307,4 +309,66 @@ fn the_result_holds_the_conventional_q_values_and_the_calls() {
     assert!(
         best.is_called_by_pseudobulk(1.0, size) && !best.is_called_by_pseudobulk(1.0, size + 0.01)
     );
+}
+
+#[test]
+fn a_pass_for_each_group_gives_the_result_of_one_pass() {
+    struct Passes(AtomicUsize);
+    impl Progress for Passes {
+        fn begin(&self, stage: &str, _: usize) {
+            self.0
+                .fetch_add(usize::from(stage.starts_with("Summing")), Relaxed);
+        }
+        fn advance(&self, _: usize) {}
+    }
+    let data = Data::simulated(&SimulatedStudyOptions {
+        n_types: 3,
+        n_genes: 200,
+        ..small(8, 5)
+    });
+    let study = data.study(&sc_subsample::StudyOptions {
+        by: Some("cell_type".into()),
+        ..design()
+    });
+    for test in [ExpressionTest::Moderated, ExpressionTest::Welch] {
+        let group_bytes = 8 * with(test).summary_options().n_bytes(200) as u64;
+        let run = |n_groups: u64| {
+            let passes = Passes(AtomicUsize::new(0));
+            let options = ExpressionOptions {
+                memory_limit: MemoryLimit(n_groups * group_bytes),
+                ..with(test)
+            };
+            let result =
+                differential_expression(&Counts::new(&data.counts), &study, &options, &passes);
+            (passes.0.into_inner(), result.unwrap())
+        };
+        let [none, two, all] = [0, 2, 3].map(run);
+        assert_eq!([none.0, two.0, all.0], [3, 2, 1]);
+        assert!(none.1 == all.1 && two.1 == all.1, "{test:?}");
+    }
+}
+
+#[test]
+fn the_strongest_genes_of_any_least_change_keep_their_expression() {
+    let data = Data::simulated(&SimulatedStudyOptions {
+        n_genes: 1500,
+        ..small(8, 6)
+    });
+    let group = data.test(&with(ExpressionTest::Moderated));
+    let members = data.study(&design()).cell_samples().members();
+    let ranking = group.ranking();
+    for least in [0.0, 0.4, 0.8] {
+        let reaches = |gene: &&usize| group.genes[**gene].log2_fold_change.unwrap().abs() >= least;
+        for &gene in ranking
+            .iter()
+            .filter(reaches)
+            .take(GroupExpression::N_LEADING)
+        {
+            let (sample, share) = group.expression(gene).unwrap()[0];
+            let cells = members[sample.index].iter();
+            let count: f64 = cells.map(|&cell| data.counts[[cell, gene]]).sum();
+            assert_close(share, 1e4 * count / group.library_sizes[0], 1e-12);
+        }
+    }
+    assert!(group.expression(ranking[ranking.len() - 1]).is_none());
 }

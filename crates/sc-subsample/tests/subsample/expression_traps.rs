@@ -112,7 +112,10 @@ fn trap_9_huge_counts_keep_their_small_differences() {
     let result = data
         .analyse(&design(), &ExpressionOptions::default())
         .unwrap();
-    let summary = &result.summaries[0];
+    let (counts, donors) = (sc_core::Counts::new(&data.counts), data.labels("donor"));
+    let summaries =
+        sc_stats::summarize_donors(&counts, &donors, &Default::default(), &sc_core::Silent);
+    let summary = &summaries.unwrap()[0];
     let (sum, squares) = (
         u128::from(summary.count(0)),
         u128::from(summary.squared_count(0)),

@@ -74,7 +74,7 @@ fn summaries_in_another_order_are_refused() {
     .unwrap();
     summaries.rotate_left(1);
     assert_refused(
-        differential_expression_from_summaries(summaries, &study, &Default::default(), &NoWork),
+        differential_expression_from_summaries(&summaries, &study, &Default::default(), &NoWork),
         "cells in a summary of `donor_",
     );
 }

@@ -258,7 +258,7 @@ impl Summaries {
         let options = self.with_own_depths(options)?;
         let summaries = self.read(study, &options, progress)?;
         Ok(differential_expression_from_summaries(
-            summaries, study, &options, progress,
+            &summaries, study, &options, progress,
         )?)
     }
 

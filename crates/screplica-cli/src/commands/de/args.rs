@@ -133,6 +133,7 @@ impl ExpressionArgs {
             quantile_floor: method.quantile_floor,
             hidden_factors: !method.no_hidden_factors,
             seed: run.seed(),
+            ..ExpressionOptions::default()
         }
     }
 }

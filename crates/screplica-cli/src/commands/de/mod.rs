@@ -10,7 +10,7 @@ mod summary;
 pub(super) use self::analysis::Analysis;
 pub(super) use self::args::{ExpressionArgs, test_name};
 pub(super) use self::plots::volcano_axes;
-use crate::args::{FdrArgs, RunArgs, non_negative};
+use crate::args::{FdrArgs, RunArgs, gigabytes, non_negative, positive};
 use crate::error::Result;
 use crate::output::Invocation;
 use crate::run::Run;
@@ -37,6 +37,10 @@ pub struct Args {
     #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = non_negative)]
     min_log2_fold_change: f64,
 
+    /// Most memory for the donors' sums, in GB; more take more passes over the cells [default: 0.2]
+    #[arg(long, value_name = "GB", value_parser = positive, help_heading = "Run")]
+    memory_limit: Option<f64>,
+
     #[command(flatten)]
     run: RunArgs,
 }
@@ -44,7 +48,11 @@ pub struct Args {
 pub fn run(args: Args, invocation: Invocation) -> Result<()> {
     let mut run = Run::start(&args.run, invocation)?;
     let input = args.expression.open(&mut run)?;
-    let options = args.expression.options(&input, &args.run);
+    let mut options = args.expression.options(&input, &args.run);
+    options.memory_limit = args.memory_limit.map_or(options.memory_limit, gigabytes);
+    if !input.has_cells() {
+        run.ignore(&["memory-limit"], "because summaries are read in one pass");
+    }
     let result = input.test(&options, run.progress())?;
 
     let analysis = Analysis::new(

@@ -131,7 +131,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn donor_values(&self, group: &Group, gene: &Tested) -> Chart {
-        let values: Vec<_> = self.result.expression(group.index, gene.gene).collect();
+        let values = group.expression.expression(gene.gene).unwrap_or_default();
         let arms = Axis::categories(ARMS.map(|arm| self.study.arm_name(arm)));
         let mut chart = Chart::new(gene.name, arms, Axis::linear("").including(0.0))
             .size(Size(158.0, Size::SIXTH.1));
