@@ -2,7 +2,7 @@
 
     python benches/scale.py FOLDER [--gzip] [--commands de markers] [--runs 3]
 
-It simulates the atlases in FOLDER unless they are there (12 GB, or 3 GB gzipped), and
+It simulates the atlases in FOLDER unless they are there (12 GB, or 2 GB gzipped), and
 prints a Markdown table. Each time is the median of the runs; memory is the largest.
 """
 
