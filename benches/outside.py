@@ -1,8 +1,9 @@
 """The workspace as its users get it: packaged, installed and depended on.
 
-    python benches/outside.py FOLDER [--steps dependents install]
+    python benches/outside.py FOLDER [--steps check dependents install]
 
 FOLDER must lie outside the checkout, so that the workspace's settings do not apply.
+`check` type-checks the command line's package on the others.
 `dependents` builds and runs two new projects on the packages, and prints their
 dependency counts and clean build times. `install` installs the command line from the
 packages and from the last commit through a git URL, and runs `demo` with each.
@@ -69,10 +70,18 @@ def patched(folder: Path) -> list[str]:
     return ["--config", str(folder / "cargo/patches.toml")]
 
 
-def install(folder: Path) -> None:
+def command_line(folder: Path) -> str:
     (package,) = (folder / "crates").glob("screplica-cli-*")
+    return str(package)
+
+
+def check(folder: Path) -> None:
+    cargo("check", "--quiet", *patched(folder), cwd=Path(command_line(folder)))
+
+
+def install(folder: Path) -> None:
     sources = {
-        "packages": ["--path", package, *patched(folder)],
+        "packages": ["--path", command_line(folder), *patched(folder)],
         "git": ["--locked", "--git", CHECKOUT.as_uri(), "screplica-cli"],
     }
     for name, source in sources.items():
@@ -83,7 +92,7 @@ def install(folder: Path) -> None:
 
 
 def main() -> None:
-    steps = {"dependents": dependents, "install": install}
+    steps = {"check": check, "dependents": dependents, "install": install}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
