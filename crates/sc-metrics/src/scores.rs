@@ -3,9 +3,10 @@
 //!
 //! All but AMI take one pass over the table's entries.
 
+use crate::error::check_option;
 use crate::expected_information::expected_information;
 use crate::weights::Weights;
-use crate::{Contingency, Weighting};
+use crate::{Contingency, Result, Weighting};
 
 /// Five scores of clusters against the truth. Each is 1 if the two agree, or if there are no cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,7 +24,32 @@ pub struct Scores {
     pub v_measure: f64,
 }
 
+fn v_measure(homogeneity: f64, completeness: f64, beta: f64) -> f64 {
+    let scale = beta * homogeneity + completeness;
+    match scale > 0.0 {
+        true => (1.0 + beta) * homogeneity * completeness / scale,
+        false => 0.0,
+    }
+}
+
 impl Scores {
+    /// The V-measure in which completeness weighs `beta` times as much as homogeneity.
+    ///
+    /// ```
+    /// let split = sc_metrics::Contingency::from_counts([[2, 0, 0], [0, 1, 1]]).ordinary();
+    /// assert!((split.weighted_v_measure(2.0)? - 0.75).abs() < 1e-12);
+    /// assert!(split.weighted_v_measure(-1.0).is_err());
+    /// # Ok::<(), sc_metrics::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `beta` is negative or not finite.
+    pub fn weighted_v_measure(&self, beta: f64) -> Result<f64> {
+        let is_weight = beta >= 0.0 && beta.is_finite();
+        check_option(is_weight, "beta", beta, "finite, and 0 or more")?;
+        Ok(v_measure(self.homogeneity, self.completeness, beta))
+    }
+
     /// The scores with the names of their fields.
     pub fn named(&self) -> [(&'static str, f64); 5] {
         [
@@ -58,8 +84,6 @@ pub struct ScoreOptions {
     pub weighting: Weighting,
     /// How AMI is scaled.
     pub average: Average,
-    /// The weight, 0 or more, of completeness against homogeneity in the V-measure.
-    pub beta: f64,
 }
 
 impl Default for ScoreOptions {
@@ -73,7 +97,6 @@ impl From<Weighting> for ScoreOptions {
         Self {
             weighting,
             average: Average::Arithmetic,
-            beta: 1.0,
         }
     }
 }
@@ -121,18 +144,13 @@ impl Weights {
             true => (information / entropy).min(1.0),
             false => 1.0,
         });
-        let scale = options.beta * homogeneity + completeness;
-        let v_measure = match scale > 0.0 {
-            true => (1.0 + options.beta) * homogeneity * completeness / scale,
-            false => 0.0,
-        };
         let ami = self.ami(information, entropies, options.average);
         Scores {
             ari: self.ari(),
             ami,
             homogeneity,
             completeness,
-            v_measure,
+            v_measure: v_measure(homogeneity, completeness, 1.0),
         }
     }
 
