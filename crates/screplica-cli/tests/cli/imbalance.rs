@@ -93,7 +93,7 @@ fn perturb_and_score_equal_run() {
     // Two methods that ran elsewhere: the same embedding, with its rows in either order.
     fs::create_dir(scratch.path("reversed")).unwrap();
     for run in 1..=3 {
-        scratch.run(&format!("imbalance diagnose plan/run_{run}.h5ad --batch batch --method harmony --obsm X_pca --sweep 1 --no-report --out elsewhere"));
+        scratch.run(&format!("imbalance diagnose plan/run_{run}.h5ad --batch batch --method harmony --embedding X_pca --sweep 1 --no-report --out elsewhere"));
         let sweep = scratch.table("elsewhere/sweep.tsv");
         let f1 =
             |method| find(&sweep, &[("method", method), ("measure", "knn_f1")]).number("value");
@@ -173,7 +173,7 @@ fn trap_27_diagnose_names_the_lone_type_and_its_merge() {
         "type_1"
     );
 
-    scratch.run(&format!("imbalance diagnose {DATA} --cell-type cell_type --embedding mine=check/embedding_harmony.tsv --out again"));
+    scratch.run(&format!("imbalance diagnose {DATA} --cell-type cell_type --embedding-table mine=check/embedding_harmony.tsv --out again"));
     let f1 =
         |rows: &[Row]| find(rows, &[("strength", "1.0"), ("measure", "knn_f1")]).number("value");
     assert_eq!(f1(&sweep), f1(&scratch.table("again/sweep.tsv")));

@@ -28,7 +28,7 @@ they are. Without --cell-type or --reference, each batch's own clusters stand in
 
 Examples:
   screplica imbalance diagnose pbmc.h5ad --batch batch --cell-type cell_type
-  screplica imbalance diagnose pbmc.h5ad --batch batch --reference atlas.h5ad --embedding scvi.tsv";
+  screplica imbalance diagnose pbmc.h5ad --batch batch --reference atlas.h5ad --embedding-table scvi.tsv";
 
 /// Find the types at risk before an integration, and what it mixed, merged and split
 #[derive(clap::Args)]
@@ -57,11 +57,11 @@ pub struct Args {
 
     /// An integration that you made: a table of cell ids and coordinates
     #[arg(long, value_name = "[NAME=]TABLE", value_parser = named_path, help_heading = "Methods")]
-    embedding: Vec<NamedPath>,
+    embedding_table: Vec<NamedPath>,
 
     /// An integration that you made, by its name in the file's obsm, such as X_scVI
     #[arg(long, value_name = "[NAME=]KEY", value_parser = named_key, help_heading = "Methods")]
-    obsm: Vec<(String, String)>,
+    embedding: Vec<(String, String)>,
 
     /// Other strengths to try, on the scale of --strength; give that of --strength alone for no sweep
     #[arg(long, value_name = "S", value_delimiter = ',', default_value = "0.25,0.5,1,2,4", value_parser = strength, help_heading = "Methods")]
@@ -85,11 +85,11 @@ pub fn run(args: &Args, invocation: Invocation) -> Result<()> {
     refuse_all(&input.batches, "batch")?;
     let metadata = input.metadata();
     let mut given: Vec<Box<dyn Integrator>> = Vec::new();
-    for NamedPath(name, path) in &args.embedding {
+    for NamedPath(name, path) in &args.embedding_table {
         run.input(path);
         given.push(Box::new(GivenEmbedding::read(name, path, &metadata)?));
     }
-    for (name, key) in &args.obsm {
+    for (name, key) in &args.embedding {
         given.push(Box::new(GivenEmbedding::new(
             name,
             input.dataset.cell_embedding(key)?.view(),
