@@ -22,6 +22,13 @@ impl DonorSummaryOptions<'_> {
     pub fn n_bytes(&self, n_genes: usize) -> usize {
         n_genes * if self.normalization.is_some() { 24 } else { 8 }
     }
+
+    /// Whether summing must first find the [cells' totals](CellSource::cell_totals), in a pass of its own.
+    /// A caller who sums more than once can give them as `depths`, with the same result.
+    pub fn needs_totals(&self, source: &dyn CellSource) -> bool {
+        let needs_all = (self.normalization).is_some_and(Normalization::needs_all_depths);
+        self.depths.is_none() && (source.is_cut_by_gene() || needs_all)
+    }
 }
 
 /// Sums the counts of each level of `samples`. Cells without a label are left out.
@@ -54,11 +61,7 @@ pub fn summarize_donors(
     let totals;
     let depths = match options.depths {
         Some(depths) => Some(check_depths(source, depths)?),
-        None if source.is_cut_by_gene()
-            || options
-                .normalization
-                .is_some_and(Normalization::needs_all_depths) =>
-        {
+        None if options.needs_totals(source) => {
             totals = source.cell_totals(progress)?;
             Some(totals.as_slice())
         }

@@ -54,7 +54,13 @@ pub fn differential_expression(
 ) -> Result<DifferentialExpression> {
     options.check()?;
     study.require_design(options.min_cells)?;
-    let (wanted, n_genes) = (options.summary_options(), source.n_genes());
+    source.scale().check_counts("summing cells by donor")?;
+    let (mut wanted, n_genes) = (options.summary_options(), source.n_genes());
+    let totals;
+    if wanted.needs_totals(source) {
+        totals = source.cell_totals(progress)?;
+        wanted.depths = Some(&totals);
+    }
     let max_samples = options.memory_limit.0 / wanted.n_bytes(n_genes).max(1) as u64;
     let mut groups = Vec::new();
     for pass in study.passes(max_samples.try_into().unwrap_or(usize::MAX)) {

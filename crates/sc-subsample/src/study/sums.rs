@@ -14,9 +14,11 @@ impl Study {
         let (mut passes, mut n_samples) = (Vec::<Range<usize>>::new(), 0);
         for group in 0..self.groups.len() {
             let size = self.samples_of(group).len();
+            // A group without samples never costs a pass.
+            let is_free = size == 0 || n_samples == 0;
             n_samples += size;
             match passes.last_mut() {
-                Some(pass) if n_samples <= max_samples => pass.end += 1,
+                Some(pass) if is_free || n_samples <= max_samples => pass.end += 1,
                 _ => {
                     n_samples = size;
                     passes.push(group..group + 1);

@@ -317,7 +317,7 @@ fn a_pass_for_each_group_gives_the_result_of_one_pass() {
     impl Progress for Passes {
         fn begin(&self, stage: &str, _: usize) {
             self.0
-                .fetch_add(usize::from(stage.starts_with("Summing")), Relaxed);
+                .fetch_add(usize::from(stage != "Testing genes"), Relaxed);
         }
         fn advance(&self, _: usize) {}
     }
@@ -330,21 +330,30 @@ fn a_pass_for_each_group_gives_the_result_of_one_pass() {
         by: Some("cell_type".into()),
         ..design()
     });
-    for test in [ExpressionTest::Moderated, ExpressionTest::Welch] {
-        let group_bytes = 8 * with(test).summary_options().n_bytes(200) as u64;
+    let by_median = ExpressionOptions {
+        normalization: Some(sc_stats::Normalization::MedianTotal),
+        ..with(ExpressionTest::Welch)
+    };
+    // The median depth takes one more pass, however many follow.
+    for (options, n_more) in [
+        (with(ExpressionTest::Moderated), 0),
+        (with(ExpressionTest::Welch), 0),
+        (by_median, 1),
+    ] {
+        let group_bytes = 8 * options.summary_options().n_bytes(200) as u64;
         let run = |n_groups: u64| {
             let passes = Passes(AtomicUsize::new(0));
             let options = ExpressionOptions {
                 memory_limit: MemoryLimit(n_groups * group_bytes),
-                ..with(test)
+                ..options
             };
             let result =
                 differential_expression(&Counts::new(&data.counts), &study, &options, &passes);
             (passes.0.into_inner(), result.unwrap())
         };
         let [none, two, all] = [0, 2, 3].map(run);
-        assert_eq!([none.0, two.0, all.0], [3, 2, 1]);
-        assert!(none.1 == all.1 && two.1 == all.1, "{test:?}");
+        assert_eq!([none.0, two.0, all.0], [3, 2, 1].map(|n| n + n_more));
+        assert!(none.1 == all.1 && two.1 == all.1, "{options:?}");
     }
 }
 
