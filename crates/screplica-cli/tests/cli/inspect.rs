@@ -3,7 +3,7 @@ use crate::support::{Scratch, reference};
 /// A folder with one of the library's fixtures, whose cells are `cell0` to `cell11`, as `study.h5ad`.
 fn with_study(name: &str) -> Scratch {
     let scratch = Scratch::new();
-    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../screplica/tests/reference");
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reference");
     std::fs::copy(
         format!("{fixtures}/{name}.h5ad"),
         scratch.path("study.h5ad"),
