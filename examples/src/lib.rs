@@ -1,1 +1,4 @@
 //! Examples of screplica as a library.
+
+#[cfg(test)]
+mod manual;
