@@ -30,7 +30,7 @@ pub enum Error {
     /// An audit's reference table cannot be matched to the study.
     #[error("{0}")]
     Reference(String),
-    /// Counts of cells, coordinates or a model cannot be used as asked.
+    /// A study, counts of cells, coordinates or a model cannot be used as asked.
     #[error("{0}")]
     Input(String),
     /// The cell types of a [`CountTable`](crate::CountTable) cannot be told from its other columns.

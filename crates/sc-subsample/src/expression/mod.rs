@@ -91,6 +91,7 @@ pub fn differential_expression_from_summaries(
 ) -> Result<DifferentialExpression> {
     options.check()?;
     study.check_summaries(summaries)?;
+    study.require_design(options.min_cells)?;
     let lacks_logs = |summary: &DonorSummary| summary.log_moments(0).is_none();
     if options.summary_options().normalization.is_some() && summaries.iter().any(lacks_logs) {
         return Err(Error::NeedsCells(

@@ -6,6 +6,9 @@ use sc_stats::DonorSummary;
 use super::{Cohort, DesignTable, Sample, Study, Unfit};
 use crate::{Error, Result};
 
+/// The covariance between donors takes memory as the square of their number, and time as the cube.
+const MAX_SAMPLES: usize = 20_000;
+
 impl Study {
     pub(crate) fn require_one_group(&self) -> Result<()> {
         let n_groups = self.groups().len();
@@ -17,8 +20,20 @@ impl Study {
         )?)
     }
 
-    /// Refuses a design that cannot work, whatever the counts are.
+    /// Refuses a design that cannot work or is too large, whatever the counts are.
     pub(crate) fn require_design(&self, min_cells: usize) -> Result<()> {
+        let size = |group| {
+            self.samples_of(group)
+                .iter()
+                .filter(|sample| sample.n_cells >= min_cells)
+                .count()
+        };
+        let largest = (0..self.groups().len()).map(size).max().unwrap_or(0);
+        if largest > MAX_SAMPLES {
+            return Err(Error::Input(format!(
+                "{largest} samples would be tested together, and the limit is {MAX_SAMPLES}; check that the donor column names donors, or test a subset"
+            )));
+        }
         let cohort = |group| self.cohort(group, |sample| sample.n_cells >= min_cells);
         self.require_cohort((0..self.groups().len()).map(cohort), min_cells)
     }

@@ -1,14 +1,14 @@
 //! What cannot be analysed is refused, and before the work starts.
 
 use ndarray::Array2;
-use sc_core::{Counts, Progress, Seed, Silent};
+use sc_core::{Annotations, Column, Counts, Labels, Progress, Seed, Silent};
 use sc_stats::summarize_donors;
 use sc_subsample::audit::{
     AuditOptions, Auditor, PartOptions, PlainPseudobulk, Reference, SpikeOptions, audit,
 };
 use sc_subsample::{
-    Arm, CellCounts, Cohort, CompositionOptions, Result, Sample, Unfit, composition, contrast,
-    differential_expression_from_summaries,
+    Arm, CellCounts, Cohort, CompositionOptions, ExpressionOptions, Result, Sample, Study, Unfit,
+    composition, contrast, differential_expression, differential_expression_from_summaries,
 };
 
 use crate::support::{Data, design, small};
@@ -76,6 +76,30 @@ fn summaries_in_another_order_are_refused() {
     assert_refused(
         differential_expression_from_summaries(&summaries, &study, &Default::default(), &NoWork),
         "cells in a summary of `donor_",
+    );
+}
+
+#[test]
+fn too_many_samples_are_refused() {
+    const N: usize = 20_001;
+    let donors: Vec<_> = (0..N).map(|cell| cell.to_string()).collect();
+    let arms = (0..N).map(|cell| ["case", "control"][cell % 2]);
+    let mut cells = Annotations::new(donors.clone());
+    cells
+        .insert("donor", Column::Labels(Labels::from_names(donors)))
+        .unwrap();
+    cells
+        .insert("condition", Column::Labels(Labels::from_names(arms)))
+        .unwrap();
+    let study = Study::new(&cells, &design()).unwrap();
+    let options = ExpressionOptions {
+        min_cells: 1,
+        ..Default::default()
+    };
+    let counts = Counts::new(Array2::<f64>::ones((N, 2)));
+    assert_refused(
+        differential_expression(&counts, &study, &options, &NoWork),
+        "20001 samples",
     );
 }
 
