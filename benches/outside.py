@@ -1,9 +1,8 @@
 """The workspace as its users get it: packaged, installed and depended on.
 
-    python benches/outside.py FOLDER [--steps check dependents install]
+    python benches/outside.py FOLDER [--steps dependents install]
 
 FOLDER must lie outside the checkout, so that the workspace's settings do not apply.
-`check` type-checks the command line's package on the others.
 `dependents` builds and runs two new projects on the packages, and prints their
 dependency counts and clean build times. `install` installs the command line from the
 packages and from the last commit through a git URL, and runs `demo` with each.
@@ -70,18 +69,10 @@ def patched(folder: Path) -> list[str]:
     return ["--config", str(folder / "cargo/patches.toml")]
 
 
-def command_line(folder: Path) -> str:
-    (package,) = (folder / "crates").glob("screplica-cli-*")
-    return str(package)
-
-
-def check(folder: Path) -> None:
-    cargo("check", "--quiet", *patched(folder), cwd=Path(command_line(folder)))
-
-
 def install(folder: Path) -> None:
+    (package,) = (folder / "crates").glob("screplica-cli-*")
     sources = {
-        "packages": ["--path", command_line(folder), *patched(folder)],
+        "packages": ["--path", str(package), *patched(folder)],
         "git": ["--locked", "--git", CHECKOUT.as_uri(), "screplica-cli"],
     }
     for name, source in sources.items():
@@ -92,7 +83,7 @@ def install(folder: Path) -> None:
 
 
 def main() -> None:
-    steps = {"check": check, "dependents": dependents, "install": install}
+    steps = {"dependents": dependents, "install": install}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
