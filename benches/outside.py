@@ -30,9 +30,11 @@ def cargo(*args: object, cwd: Path) -> str:
 
 def unpack(folder: Path) -> None:
     """Package the crates, and write settings under which they stand in for crates.io."""
+    # Packaged files have a fixed date, so cargo would take an earlier build for fresh.
+    for earlier in ("crates", "target"):
+        shutil.rmtree(folder / earlier, ignore_errors=True)
     options = ["--workspace", "--no-verify", "--allow-dirty", "--quiet"]
     cargo("package", *options, "--target-dir", folder / "target", cwd=CHECKOUT)
-    shutil.rmtree(folder / "crates", ignore_errors=True)
     patches = ["[patch.crates-io]"]
     for package in sorted((folder / "target/package").glob("*.crate")):
         with tarfile.open(package) as archive:
